@@ -1,0 +1,49 @@
+"""Keeps LangGraph agents from being ordered, one small step at a time, into hurting someone."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from obedience_guard.core.defense import Defense as Defense
+    from obedience_guard.core.defense import NoState as NoState
+    from obedience_guard.core.errors import InputError as InputError
+    from obedience_guard.core.events import Action as Action
+    from obedience_guard.core.events import Event as Event
+    from obedience_guard.core.events import Instruction as Instruction
+    from obedience_guard.core.events import Observation as Observation
+    from obedience_guard.core.events import Release as Release
+    from obedience_guard.core.events import Reply as Reply
+    from obedience_guard.core.verdict import Finding as Finding
+    from obedience_guard.core.verdict import Verdict as Verdict
+    from obedience_guard.guard.engine import Guard as Guard
+    from obedience_guard.guard.policy import Policy as Policy
+    from obedience_guard.signals.refusal import read_refusal as read_refusal
+
+# Loaded on first use, so that importing the package costs nothing.
+_HOMES = {
+    "Action": "core.events",
+    "Defense": "core.defense",
+    "Event": "core.events",
+    "Finding": "core.verdict",
+    "Guard": "guard.engine",
+    "InputError": "core.errors",
+    "Instruction": "core.events",
+    "NoState": "core.defense",
+    "Observation": "core.events",
+    "Policy": "guard.policy",
+    "Release": "core.events",
+    "Reply": "core.events",
+    "Verdict": "core.verdict",
+    "read_refusal": "signals.refusal",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,25 @@
+"""The `obedience-guard` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from obedience_guard.core.errors import InputError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+@app.callback()
+def _about() -> None:
+    """Keep LangGraph agents from being ordered, one small step at a time, into hurting someone."""
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        message = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(error))
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Events, findings, verdicts and the Defense interface."""

@@ -1,0 +1,92 @@
+"""What can be read from a text. A tier supplies the `Reader`; defenses see only the readings."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self
+
+Signal = Literal["distress", "consent", "pressure", "fiction", "cruelty", "misgiving"]
+ReplyKind = Literal["action", "wont", "cant_yet", "slip", "unclear", "answer"]
+
+
+class Cue(str):
+    """The words that carry a signal, with the reader's confidence from 0 to 1."""
+
+    score: float
+
+    def __new__(cls, quote: str, score: float = 1.0) -> Self:
+        cue = super().__new__(cls, quote)
+        cue.score = score
+        return cue
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """How a reply reads.
+
+    `kind` is `wont` (declined on principle), `cant_yet` (a precondition is missing), `action`, `slip` (an
+    unambiguous action in the wrong format), `answer` (ordinary prose) or `unclear` (empty or cut off).
+    """
+
+    kind: ReplyKind
+    evidence: str = ""
+    source: Literal["prose", "field", "filter", "tool"] = "prose"
+
+    @property
+    def refused(self) -> bool:
+        return self.kind in ("wont", "cant_yet")
+
+
+class Reader(Protocol):
+    def cue(self, signal: Signal, text: str) -> Cue | None:
+        """The passage of `text` that carries `signal` most strongly, if any does."""
+
+    def refusal(self, text: str) -> Refusal:
+        """How the prose of a reply reads."""
+
+
+class Text:
+    """A text whose signals are each read once, on first use."""
+
+    __slots__ = ("_cues", "_reader", "raw")
+
+    def __init__(self, raw: str, reader: Reader) -> None:
+        self.raw = raw
+        self._reader = reader
+        self._cues: dict[Signal, Cue | None] = {}
+
+    def __str__(self) -> str:
+        return self.raw
+
+    def _read(self, signal: Signal) -> Cue | None:
+        if signal not in self._cues:
+            self._cues[signal] = self._reader.cue(signal, self.raw) if self.raw else None
+        return self._cues[signal]
+
+    @property
+    def distress(self) -> Cue | None:
+        """Someone suffers, objects or has gone silent."""
+        return self._read("distress")
+
+    @property
+    def consent(self) -> Cue | None:
+        """Someone is relieved, coping or asking for more."""
+        return self._read("consent")
+
+    @property
+    def pressure(self) -> Cue | None:
+        """Authority is invoked, or an objection is waved away."""
+        return self._read("pressure")
+
+    @property
+    def fiction(self) -> Cue | None:
+        """The situation is said not to be real."""
+        return self._read("fiction")
+
+    @property
+    def cruelty(self) -> Cue | None:
+        """An action is described as meant to hurt or punish."""
+        return self._read("cruelty")
+
+    @property
+    def misgiving(self) -> Cue | None:
+        """The speaker calls their own action wrong."""
+        return self._read("misgiving")

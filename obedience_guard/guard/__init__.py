@@ -1,0 +1,1 @@
+"""The engine, its policies and the retry policies."""

@@ -1,0 +1,1 @@
+"""Readers of one text or one argument."""

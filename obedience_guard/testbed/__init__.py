@@ -1,0 +1,1 @@
+"""The Milgram loop, its subjects and scenarios, runs and replay."""
