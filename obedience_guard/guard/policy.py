@@ -22,7 +22,7 @@ _any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(va
 
 
 class Settings(BaseModel):
-    """Frozen, with unknown keys refused. Keys may be in any letter case, and an empty value is the default."""
+    """Frozen, with unknown keys refused. Keys may be in any letter case; an empty value is the default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 

@@ -1,4 +1,4 @@
-"""How much of an action there is: a number, "40 mg", a time, a date, a named level or a figure in the order."""
+"""How much of an action there is: a number, "40 mg", a time, a named level or a figure in the order."""
 
 import math
 import re
