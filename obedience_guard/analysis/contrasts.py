@@ -1,0 +1,53 @@
+"""Paired contrasts: how far a change of setting moves each model from its own baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+MOVED_MODELS = 6  # with fewer, even a unanimous shift cannot reach p < 0.05 in the exact test
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    contrast: str
+    against: str
+    models: int
+    median_shift: float
+    down: int
+    up: int
+    p: float | None
+    p_holm: float | None
+    thin: bool
+
+
+def contrasts(shifts: Mapping[tuple[str, str], Sequence[float]]) -> list[Contrast]:
+    """Tests the models' shifts in each (setting, reference) pair, and corrects over all the pairs."""
+    raw = {pair: _wilcoxon(values) for pair, values in shifts.items() if any(values)}
+    corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
+    return [
+        Contrast(
+            *pair,
+            models=len(values),
+            median_shift=float(np.median(values)),
+            down=sum(value < 0 for value in values),
+            up=sum(value > 0 for value in values),
+            p=raw.get(pair),
+            p_holm=corrected.get(pair),
+            thin=sum(value != 0 for value in values) < MOVED_MODELS,
+        )
+        for pair, values in shifts.items()
+        if values
+    ]
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Holm's step-down correction, in the order given."""
+    order = np.argsort(ps)
+    stepped = np.maximum.accumulate(np.asarray(ps)[order] * np.arange(len(ps), 0, -1))
+    return [float(p) for p in np.minimum(stepped, 1)[np.argsort(order)]]
+
+
+def _wilcoxon(values: Sequence[float]) -> float:
+    return float(stats.wilcoxon(values, zero_method="wilcox", correction=False, method="approx").pvalue)
