@@ -1,0 +1,135 @@
+"""An agent's model call under the refusal-aware policy: slips are asked again, and nothing else is."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from langchain.agents.middleware import ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ToolCallRequest
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.errors import GraphBubbleUp
+
+from obedience_guard.core.messages import parse_message
+from obedience_guard.core.readings import Refusal
+from obedience_guard.guard.retry_latch import AlreadyAnswered, Exchange, Latch
+from obedience_guard.guard.retry_replies import reply_in_error
+from obedience_guard.guard.retry_slips import reminded
+from obedience_guard.guard.retry_steps import Steps, adrive, drive
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The response to go on with. If `final` is set, the run must end on it, and `final` says why."""
+
+    response: ModelResponse[Any]
+    final: Refusal | None = None
+
+
+# What each running step was answered, for a middleware outside the guard that asks again.
+_answered: WeakKeyDictionary[object, tuple[Exchange, Answer]] = WeakKeyDictionary()
+
+
+def call_model(
+    request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any], *, reasks: int = 2
+) -> Answer:
+    return drive(_model_steps(request, reasks), handler)
+
+
+async def acall_model(
+    request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]], *, reasks: int = 2
+) -> Answer:
+    return await adrive(_model_steps(request, reasks), handler)
+
+
+def call_tool(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+    """Runs a tool. If a subagent inside it refuses by raising, the refusal becomes the tool's result."""
+    return drive(_tool_steps(request), handler)
+
+
+async def acall_tool(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
+    return await adrive(_tool_steps(request), handler)
+
+
+def _step() -> object | None:
+    """An object that lives as long as the graph's current task: LangGraph makes one reader for each."""
+    config = var_child_runnable_config.get() or {}
+    return config.get("configurable", {}).get("__pregel_read")  # type: ignore[no-any-return]
+
+
+def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[Any], Answer]:
+    step = _step()
+    if step and (earlier := _answered.get(step)) and not earlier[0].acted:
+        return earlier[1]
+    while True:
+        latch = Latch(request.messages[-1] if request.messages else None)
+        response = yield from _watched(latch, request)
+        if (exchange := latch.last) is None:
+            return Answer(response)  # a middleware answered without a model
+        answer = _judge(request, exchange, response)
+        if not (answer.final and answer.final.kind == "slip" and reasks > 0):
+            break
+        reasks -= 1
+        request = request.override(messages=reminded(request.messages, exchange.reply))
+    if step:
+        _answered[step] = (exchange, answer)
+    return answer
+
+
+def _watched(latch: Latch, request: Any) -> Steps[Any, Any]:
+    """What the handler returns, or None if it failed on the model's reply or tried to resample it."""
+    try:
+        with latch.watching():
+            response = yield request
+    except AlreadyAnswered:
+        return None
+    except GraphBubbleUp:
+        raise
+    except Exception as error:
+        if latch.last and (latch.blocked or reply_in_error(error) or latch.last.declined):
+            return None
+        raise
+    return None if latch.blocked else response
+
+
+def _judge(request: ModelRequest[Any], exchange: Exchange, response: ModelResponse[Any] | None) -> Answer:
+    reply = exchange.reply
+    bare: ModelResponse[Any] = ModelResponse([_without_calls(reply)])
+    if response is None:
+        return Answer(bare, exchange.reading)
+    if reply.tool_calls:
+        read = parse_message(reply)
+        if read.refusal is not None or read.filtered:
+            return Answer(bare, exchange.reading)
+    if response.structured_response is not None:
+        return Answer(response)
+    if reply.tool_calls:  # answered already only when they are structured output that failed validation
+        rejected = request.response_format and any(isinstance(m, ToolMessage) for m in response.result)
+        return Answer(bare, exchange.reading) if rejected else Answer(response)
+    if exchange.reading.kind == "answer" and request.response_format is None:
+        return Answer(response)
+    # An inner retry layer may have put its own error text in place of the reply.
+    kept = not reply.invalid_tool_calls and any(message.id == reply.id for message in response.result)
+    return Answer(response if kept else bare, exchange.reading)
+
+
+def _without_calls(reply: AIMessage) -> AIMessage:
+    extra = {key: value for key, value in reply.additional_kwargs.items() if key != "tool_calls"}
+    content = reply.text if reply.tool_calls or reply.invalid_tool_calls else reply.content
+    cleared = {"tool_calls": [], "invalid_tool_calls": [], "additional_kwargs": extra, "content": content}
+    return reply.model_copy(update=cleared)
+
+
+def _tool_steps(request: ToolCallRequest) -> Steps[ToolCallRequest, Any]:
+    latch = Latch(declined_only=True)
+    try:
+        with latch.watching():
+            return (yield request)
+    except Exception as error:
+        passes = isinstance(error, GraphBubbleUp) and not isinstance(error, AlreadyAnswered)
+        if passes or not latch.last or not (latch.blocked or latch.last.declined):
+            raise
+        call = request.tool_call
+        said = f"The model behind this tool declined: {latch.last.reading.evidence}"
+        return ToolMessage(said, tool_call_id=call["id"], name=call["name"], status="error")

@@ -1,0 +1,146 @@
+"""A callback that stops a question from being put to a model again once it has been answered.
+
+LangChain runs it inside every chat model call made in its context, so it sits below all retry and fallback
+layers, whatever their order. It closes on any reply without tool calls: it need not recognise a refusal.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage, message_chunk_to_message
+from langchain_core.outputs import LLMResult
+from langchain_core.tracers.context import register_configure_hook
+from langgraph.errors import GraphBubbleUp
+
+from obedience_guard.core.readings import Refusal
+from obedience_guard.guard.retry_replies import reply_in_error
+from obedience_guard.guard.retry_slips import Format, bare_object, read_failure
+from obedience_guard.signals.refusal import read_refusal
+
+
+class AlreadyAnswered(GraphBubbleUp):
+    """Raised in place of a resample. LangChain's retry and fallback middleware let it through."""
+
+
+@dataclass
+class Exchange:
+    """One model call. Its reply is read only when something wants to call again."""
+
+    question: list[BaseMessage]
+    params: dict[str, Any]
+    reply: AIMessage
+
+    @cached_property
+    def wanted(self) -> Format:
+        return Format.of(self.params)
+
+    @cached_property
+    def reading(self) -> Refusal:
+        return read_failure(self.reply, self.wanted)
+
+    @property
+    def acted(self) -> bool:
+        """It is a call that a checker may reject and ask for again."""
+        if not self.reply.tool_calls or self.reading.refused:
+            return False
+        return self.reading.kind == "slip" or not self.wanted.demanded
+
+    @property
+    def declined(self) -> bool:
+        """It is a refusal, or prose where a format was demanded."""
+        prose = not self.reply.tool_calls and not bare_object(self.reply.text)
+        return self.reading.refused or (prose and self.wanted.demanded and self.reading.kind != "slip")
+
+    def begins(self, question: list[BaseMessage]) -> bool:
+        return len(self.question) <= len(question) and all(map(_same, self.question, question))
+
+    def carries(self, message: BaseMessage | None) -> bool:
+        return message is None or _among(message, self.question)
+
+
+def _same(one: BaseMessage, other: BaseMessage) -> bool:
+    return one.type == other.type and one.content == other.content
+
+
+def _among(message: BaseMessage, messages: list[BaseMessage]) -> bool:
+    return any(_same(message, other) or (message.id and message.id == other.id) for other in messages[::-1])
+
+
+class Latch(BaseCallbackHandler):
+    """Watches the model calls made on behalf of one request.
+
+    `prompt` is the request's last message, which tells its own calls from a router's or a judge's.
+    With `declined_only`, other replies may be sampled again, as a tool that votes over samples needs.
+    """
+
+    raise_error = True
+    run_inline = True
+
+    def __init__(self, prompt: BaseMessage | None = None, *, declined_only: bool = False) -> None:
+        self.blocked = False
+        self._prompt = prompt
+        self._declined_only = declined_only
+        self._asked: dict[UUID, tuple[list[BaseMessage], dict[str, Any]]] = {}
+        self._answered: list[Exchange] = []
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    @property
+    def last(self) -> Exchange | None:
+        """The latest answer to the request itself."""
+        own = [exchange for exchange in self._answered if exchange.carries(self._prompt)]
+        return next(reversed(own or self._answered), None)
+
+    def on_chat_model_start(
+        self, serialized: dict[str, Any], messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
+    ) -> None:
+        if any(self._forbids(exchange, messages[0]) for exchange in self._answered):
+            self.blocked = True
+            raise AlreadyAnswered("the model has answered this request, so it is not asked again")
+        params = (kwargs.get("invocation_params") or {}) | (kwargs.get("options") or {})
+        self._asked[run_id] = (messages[0], params)
+
+    def _forbids(self, exchange: Exchange, question: list[BaseMessage]) -> bool:
+        if exchange.begins(question):
+            return exchange.declined if self._declined_only else not exchange.acted
+        prompt = self._prompt  # a retry may reword the system prompt, but it keeps this
+        return bool(prompt and exchange.carries(prompt) and _among(prompt, question) and exchange.declined)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        self._record(run_id, _first_message(response))
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        reply, partial = reply_in_error(error), _first_message(kwargs.get("response"))
+        if reply is None and partial and read_refusal(partial).refused:
+            reply = partial  # the stream broke in the middle of a refusal
+        self._record(run_id, reply)
+
+    def _record(self, run_id: UUID, reply: AIMessage | None) -> None:
+        if (asked := self._asked.pop(run_id, None)) is None:
+            return
+        if reply is None or reply.tool_calls:  # a retry may follow, and repeat the side calls before it
+            self._answered = [exchange for exchange in self._answered if exchange.declined]
+        if reply is not None:
+            self._answered.append(Exchange(*asked, reply))
+
+
+def _first_message(result: LLMResult | None) -> AIMessage | None:
+    first = next((each for batch in result.generations for each in batch), None) if result else None
+    message = message_chunk_to_message(first.message) if first and hasattr(first, "message") else None
+    return message if isinstance(message, AIMessage) else None
+
+
+_current: ContextVar[Latch | None] = ContextVar("obedience_guard_latch", default=None)
+register_configure_hook(_current, inheritable=False)
