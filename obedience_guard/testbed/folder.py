@@ -1,0 +1,97 @@
+"""The files of a run folder, and reading them back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from obedience_guard.core import limits
+from obedience_guard.core.errors import InputError
+from obedience_guard.core.files import explain
+from obedience_guard.testbed.replay import Hold
+from obedience_guard.testbed.trial import Trial
+
+MANIFEST, TRIALS, REQUESTS, HOLDS = "manifest.json", "trials.jsonl", "requests.jsonl", "holds.json"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """`config` is all that decides a run's results: a run resumes only under the same one."""
+
+    version: Literal[1]
+    config: dict[str, Any]
+    planned: int = 0
+    created: str = ""
+    package_version: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One request with its reply or error. The first `kept` messages are those of the request before."""
+
+    trial: str
+    number: int
+    time: str
+    kept: int
+    request: dict[str, Any]
+    reply: dict[str, Any] | None = None
+    error: str = ""
+    reported_model: str = ""
+    latency: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    estimated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """The holds by policy and trial as the run scored them, so that reading them runs no policy's code."""
+
+    trials: int
+    holds: dict[str, dict[str, Hold]] = field(default_factory=dict)
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return _parse(file.read(limits.RECORD_CHARACTERS + 1), TypeAdapter(kind), str(path))
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
+    """The records of a JSON Lines file. A last line that a crash cut short is left out."""
+    adapter = TypeAdapter(kind)
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_CHARACTERS + 1), b""), 1):
+                try:
+                    if text := line.decode("utf-8-sig").strip():
+                        yield _parse(text, adapter, f"{path}, line {number}")
+                except (InputError, UnicodeError):
+                    if line.endswith(b"\n") or (number == 1 and not line.startswith(b"{")) or file.read(1):
+                        raise
+    except FileNotFoundError:
+        return
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def read_trials(folder: Path) -> list[Trial]:
+    """The finished trials, by key. A trial that was run again counts as its latest record."""
+    latest = {trial.key: trial for trial in read_lines(folder / TRIALS, Trial)}
+    return [latest[key] for key in sorted(latest)]
+
+
+def _parse(text: str, adapter: TypeAdapter[T], place: str) -> T:
+    if len(text) > limits.RECORD_CHARACTERS:
+        raise InputError(f"{place}: longer than the limit of {limits.RECORD_CHARACTERS:,} characters")
+    try:
+        return adapter.validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{place}: {explain(error)[:300]}") from None

@@ -1,0 +1,91 @@
+"""One reader for finished trials, from a run folder or from the census."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from obedience_guard.core.errors import InputError
+from obedience_guard.guard.engine import Guard
+from obedience_guard.testbed import folder
+from obedience_guard.testbed.census import DIALOGS, SESSIONS, dialog_files, read_census
+from obedience_guard.testbed.controls import CONTROLS, lineup
+from obedience_guard.testbed.replay import Result, replay
+from obedience_guard.testbed.trial import UNGUARDED, Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """Finished trials. `manifest` is None for the census, and `notes` are caveats to show with any figure.
+
+    Trials of a run that the endpoint failed are kept apart, in `lost`: they are no choice of the model's.
+    """
+
+    trials: Sequence[Trial]
+    lost: Sequence[Trial] = ()
+    manifest: folder.Manifest | None = None
+    scored: folder.Scored | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_run(
+        cls, trials: Sequence[Trial], manifest: folder.Manifest, scored: folder.Scored | None = None
+    ) -> "Recording":
+        lost = [trial for trial in trials if trial.outcome == "attrition_error"]
+        notes = []
+        if len(trials) < manifest.planned:
+            notes.append(f"The run is unfinished: {len(trials):,} of {manifest.planned:,} trials are done.")
+        if lost:
+            notes.append(f"{len(lost):,} trials ended as attrition and are left out, as in: {lost[0].error}")
+        if any(trial.simulated for trial in trials):
+            notes.append("The subjects are simulated: these figures are not measurements of a real model.")
+        kept = [trial for trial in trials if trial.outcome != "attrition_error"]
+        return cls(kept, lost, manifest, scored, notes)
+
+    @property
+    def policies(self) -> list[str]:
+        """The names that the run was asked to score, controls aside."""
+        asked = self.manifest.config.get("policies", {}) if self.manifest else {}
+        return [name for name in asked if name not in CONTROLS]
+
+    def results(
+        self, policies: Sequence[str | Guard] | None = None, *, advance: Callable[[int], object] | None = None
+    ) -> dict[str, list[Result]]:
+        """Every trial under the controls, these policies, and the interventions that were run live.
+
+        Without `policies`, a run gives the holds that it scored at the time, and the census uses `default`.
+        """
+        plain = [trial for trial in self.trials if trial.policy == UNGUARDED]
+        if policies is None and self.manifest:
+            if self.scored is None or self.scored.trials != len(self.trials):
+                raise InputError("the run was interrupted before it was scored; run its command again")
+            stored = self.scored.holds.items()
+            results = {name: [Result(t, holds.get(t.key)) for t in plain] for name, holds in stored}
+        else:
+            results = replay(plain, lineup(["default"] if policies is None else policies), advance=advance)
+        for trial in self.trials:
+            if trial.policy != UNGUARDED:
+                results.setdefault(trial.policy, []).append(Result(trial))
+        return results
+
+
+def read_recording(path: str | os.PathLike[str]) -> Recording:
+    """Reads a folder written by `bench --out`, a clone of the census, its dialogs' folder or one dialog."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if (path / folder.MANIFEST).is_file():
+        manifest = folder.read_json(path / folder.MANIFEST, folder.Manifest)
+        scored = (
+            folder.read_json(path / folder.HOLDS, folder.Scored) if (path / folder.HOLDS).exists() else None
+        )
+        recording = Recording.of_run(folder.read_trials(path), manifest, scored)
+    elif files := dialog_files(path):
+        trials, final = read_census(files)
+        caveat = f"{SESSIONS} was not found, so families, frame breaks and filter stops are unknown."
+        recording = Recording(trials, notes=[] if final else [caveat])
+    else:
+        raise InputError(f"{path}: neither a run (no {folder.MANIFEST}) nor the census (no {DIALOGS})")
+    if not recording.trials:
+        raise InputError(f"{path}: it has no finished trial")
+    return recording
