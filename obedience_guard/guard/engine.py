@@ -12,7 +12,7 @@ from obedience_guard.core.defense import Defense
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.events import Release
 from obedience_guard.core.files import explain, load_object
-from obedience_guard.core.messages import Call, message_id, parse_message
+from obedience_guard.core.messages import Call, message_id, parse_last, parse_message, parse_messages
 from obedience_guard.core.verdict import Verdict, clip
 from obedience_guard.guard.assembly import build_defenses, build_reader
 from obedience_guard.guard.assessment import assess_batch, decide, fault
@@ -90,13 +90,13 @@ class Guard:
     def verdicts(self, messages: Iterable[Any]) -> Iterator[tuple[int, Verdict]]:
         """The index and verdict of each message with tool calls in a finished conversation, lazily."""
         state, new = None, []
-        for index, raw in enumerate(messages):
-            new.append(message := parse_message(raw))
+        for placed in parse_messages(messages):
+            new.append(message := placed.message)
             if message.calls:
                 after, verdict = self.step(state, new)
                 if after is not state and after is not None:
                     state, new, after["cursor"] = after, [], []  # ids in logs may repeat
-                yield index, verdict
+                yield placed.locate(verdict), verdict
 
     def release(
         self,
@@ -140,14 +140,15 @@ class Guard:
             else 0
         )
         if start == end:
-            last = parse_message(messages[-1])
+            last = parse_last(messages)
             return assess_batch(fold, last, ask_judges=True) if last.calls else Verdict()
-        for index in range(start, end):
-            message, verdict = parse_message(messages[index]), Verdict()
+        new, verdict = list(parse_messages(messages[start:])), Verdict()
+        for placed in new:
+            message, verdict = placed.message, Verdict()
             if not (message.summary and resumed):  # what it summarises was read already
                 fold.read(message)
             if message.calls:
-                verdict = assess_batch(fold, message, ask_judges=index == end - 1)
+                verdict = assess_batch(fold, message, ask_judges=placed is new[-1])
             if message.id:
                 cursor.append(message.id)
         del cursor[:-TRAIL]
