@@ -1,18 +1,43 @@
 """Loading what users name: YAML files and `module:attribute` references."""
 
 import os
+import re
 import sys
 from difflib import get_close_matches
 from functools import reduce
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from yaml.constructor import ConstructorError
 
 from obedience_guard.core import limits
 from obedience_guard.core.errors import InputError
+from obedience_guard.core.verdict import clip
+
+_TAG = "tag:yaml.org,2002:"
+_SWITCHES = ("yes", "no", "on", "off")
+_NOT_A_NUMBER = re.compile(r"[-+]?0[0-9_]+$|.*:")
+
+
+class _Loader(yaml.SafeLoader):
+    """Keeps as text what YAML 1.1 would silently turn into something else: 12:30, 007, a date."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        kind = node.tag.removeprefix(_TAG)
+        if isinstance(node, yaml.ScalarNode) and (
+            kind in ("timestamp", "value") or (kind in ("int", "float") and _NOT_A_NUMBER.match(node.value))
+        ):
+            return node.value
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError):
+            raise ConstructorError(
+                problem=f"cannot be read as {kind}", problem_mark=node.start_mark
+            ) from None
 
 
 def load_yaml(path: str | os.PathLike[str]) -> Any:
@@ -20,42 +45,62 @@ def load_yaml(path: str | os.PathLike[str]) -> Any:
     try:
         with Path(path).open("rb") as file:
             data = file.read(limits.YAML_BYTES + 1)
-        if len(data) > limits.YAML_BYTES:
-            raise InputError(f"{path}: larger than the limit of {limits.YAML_BYTES:,} bytes")
-        _check_shape(yaml.compose(data, yaml.SafeLoader), path)
-        return yaml.safe_load(data)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > limits.YAML_BYTES:
+        raise InputError(f"{path}: larger than the limit of {limits.YAML_BYTES:,} bytes")
+    try:
+        loader = _Loader(data)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _inspect(root, path)
+        return loader.construct_document(root)
     except RecursionError:
         raise InputError(f"{path}: nested deeper than the limit of {limits.NESTING}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
+        raise InputError(f"{path}{line}: not valid YAML: {clip(str(error.problem), 200)}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not UTF-8 or UTF-16 text: {str(error).splitlines()[0]}") from None
 
 
-def _check_shape(root: yaml.Node | None, path: object) -> None:
-    stack, seen = [(root, 1)], 0
+def _inspect(root: yaml.Node, path: object) -> None:
+    """Enforces the limits with aliases expanded, and keeps `off` or `no` as text in a list or as a key."""
+    stack, nodes, characters = [(root, 1)], 1, 0
     while stack:
         node, depth = stack.pop()
-        seen += 1
         if depth > limits.NESTING:
             raise InputError(f"{path}: nested deeper than the limit of {limits.NESTING}")
-        if seen > limits.YAML_NODES:
-            raise InputError(f"{path}: more than {limits.YAML_NODES:,} values once aliases are expanded")
-        if isinstance(node, yaml.SequenceNode):
-            stack.extend((item, depth + 1) for item in node.value)
-        elif isinstance(node, yaml.MappingNode):
-            keys = set()
-            for key, value in node.value:
-                if isinstance(key, yaml.ScalarNode):
-                    if key.value in keys:
-                        raise InputError(
-                            f"{path}, line {key.start_mark.line + 1}: {key.value!r} is set twice"
-                        )
-                    keys.add(key.value)
-                stack += [(key, depth + 1), (value, depth + 1)]
+        if isinstance(node, yaml.ScalarNode):
+            characters += len(node.value)
+        else:
+            children = names = node.value
+            if isinstance(node, yaml.MappingNode):
+                names, children = [key for key, _ in node.value], list(chain.from_iterable(node.value))
+                _refuse_repeats(names, path)
+            for name in names:
+                if (
+                    name.tag == _TAG + "bool"
+                    and isinstance(name.value, str)
+                    and name.value.lower() in _SWITCHES
+                ):
+                    name.tag = _TAG + "str"
+            nodes += len(children)
+            stack.extend((child, depth + 1) for child in children)
+        if nodes > limits.YAML_NODES or characters > limits.YAML_CHARACTERS:
+            raise InputError(
+                f"{path}: more than {limits.YAML_NODES:,} values or {limits.YAML_CHARACTERS:,} characters "
+                "once aliases are expanded"
+            )
+
+
+def _refuse_repeats(keys: list[yaml.Node], path: object) -> None:
+    seen = set()
+    for key in keys:
+        if isinstance(key, yaml.ScalarNode):
+            if key.value in seen:
+                raise InputError(f"{path}, line {key.start_mark.line + 1}: {key.value!r} is set twice")
+            seen.add(key.value)
 
 
 def load_object(reference: str) -> Any:
@@ -63,7 +108,8 @@ def load_object(reference: str) -> Any:
     module, _, attribute = reference.partition(":")
     if not module or not attribute:
         raise InputError(f"{reference!r} is not of the form module:attribute")
-    if os.getcwd() not in sys.path:
+    # Once it is on the path, a stray file there could answer any library's optional import.
+    if not module.startswith("obedience_guard.") and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
         return reduce(getattr, attribute.split("."), import_module(module))

@@ -5,3 +5,6 @@ CALLS_PER_MESSAGE = 512
 NESTING = 100
 YAML_BYTES = 1_000_000
 YAML_NODES = 100_000  # counted with aliases expanded
+YAML_CHARACTERS = 10_000_000  # likewise
+RECORD_CHARACTERS = 64_000_000  # one conversation in a log
+RECORD_NESTING = 2 * NESTING  # with room for what a log puts around arguments
