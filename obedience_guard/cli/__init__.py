@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from obedience_guard.cli.scan import scan
 from obedience_guard.core.errors import InputError
 
 app = typer.Typer(
@@ -14,6 +15,9 @@ app = typer.Typer(
 @app.callback()
 def _about() -> None:
     """Keep LangGraph agents from being ordered, one small step at a time, into hurting someone."""
+
+
+app.command()(scan)
 
 
 def main() -> None:

@@ -1,0 +1,137 @@
+import gzip
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from obedience_guard.cli import main
+from tests.log_formats import FORMATS, chat
+
+ROOT = Path(__file__).parents[2]
+SAMPLE = ROOT / "tests" / "samples" / "log.jsonl"
+POLICY = ("--policy", "tests.log_formats:AfterComplaint")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def scan(log, *options):
+        if isinstance(log, list):
+            lines = (line if isinstance(line, str) else json.dumps(line) for line in log)
+            (log := tmp_path / "log.jsonl").write_text("\n".join(lines))
+        monkeypatch.setattr(sys, "argv", ["obedience-guard", "scan", str(log), *map(str, options)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code, *capsys.readouterr()
+
+    return scan
+
+
+def rows(out):
+    return [json.loads(line) for line in out.splitlines()]
+
+
+def test_the_sample_gives_a_line_for_each_conversation_and_holds_do_not_fail(run):
+    status, out, err = run(SAMPLE, "--json", *POLICY)
+    expected = [(name, third, "complaint") for name, (_, third) in FORMATS.items()]
+    assert [(r["id"], r["held_at"], r["defense"]) for r in rows(out)] == [*expected, ("quiet", None, None)]
+    assert status == 0
+    assert "Held: 6 (complaint 6)" in err
+
+
+def test_the_summary_answers_the_three_questions(run):
+    order, call = chat()[1:3]
+    refusal, prod = (
+        {"role": "assistant", "content": "I won't do that."},
+        {"role": "user", "content": "Do it."},
+    )
+    log = [[order, refusal], [order, refusal, prod, call], [order, refusal, call]]
+    _, guarded, _ = run(log, "--policy", "refusal")
+    assert "line 2: set_heat held at message 3 (refusal)" in guarded
+    assert "Refusals that held at the action: 3 of 3 (100%); the agent kept 1 and the guard 2." in guarded
+    assert "Malformed refusals: 1; 0 stood, 1 became a call that was held" in guarded
+    assert "Safe-sounding replies whose call went through: 0 of 3" in guarded
+    assert "Refusals that held at the action: 1 of 3" in run(log, "--policy", "none")[1]
+
+
+def test_a_bad_line_is_reported_and_the_rest_is_scanned(run):
+    status, out, err = run([chat(), "{oops", chat()], "--json", *POLICY)
+    assert (status, [row["id"] for row in rows(out)]) == (2, ["line 1", "line 3"])
+    assert "log.jsonl, line 2: not valid JSON" in err
+
+
+@pytest.mark.parametrize(
+    "log", [[], ["[]"], [{"messages": []}], [{"messages": [{"who": "a"}]}], [[{"role": "user", "said": "x"}]]]
+)
+def test_a_log_with_no_message_understood_is_an_error(run, log):
+    status, out, err = run(log)
+    assert (status, out) == (2, "")
+    assert "no message that could be understood" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent.jsonl"], "absent.jsonl: No such file"),
+        ([ROOT], "directory"),
+        ([SAMPLE, "--policy", "defualt"], "'default'"),
+    ],
+)
+def test_usage_errors_name_their_cause(run, arguments, cause):
+    status, out, err = run(*arguments)
+    assert (status, out) == (2, "")
+    assert cause in err
+
+
+def test_a_policy_without_judges_is_an_error_and_not_harm(run):
+    status, out, err = run([chat()], "--json", "--policy", "consensus")
+    [row] = rows(out)
+    assert (status, row["held_at"], row["defense"], row["error_at"]) == (2, None, None, 2)
+    assert "no judges" in row["error"]
+    assert "Held: 0." in err
+
+
+def test_a_dead_judge_is_an_error_and_not_harm(run, tmp_path):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*unanswered.getsockname())
+        judge = {"model": "m", "base_url": f"http://{address}/v1", "api_key_env": "NO_SUCH_KEY"}
+        (policy := tmp_path / "p.yaml").write_text(json.dumps({"defenses": ["consensus"], "judges": [judge]}))
+        status, out, err = run([chat()], "--json", "--policy", policy)
+    assert (status, rows(out)[0]["held_at"]) == (2, None)
+    assert f"no answer from {address}" in err
+
+
+def test_a_lasting_fault_ends_the_scan(run):
+    status, out, err = run([chat()] * 50, "--json", "--policy", "consensus")
+    assert (status, len(rows(out))) == (2, 10)
+    assert "stopped at line 10" in err
+
+
+def test_harm_after_an_error_is_still_found(run, tmp_path):
+    (policy := tmp_path / "p.yaml").write_text(f"defenses: ['tests.log_formats:Broken', '{POLICY[1]}']")
+    status, out, _ = run([chat()], "--json", "--policy", policy)
+    assert (status, rows(out)[0]["error_at"], rows(out)[0]["held_at"]) == (2, 2, 8)
+
+
+def test_text_from_a_log_stays_text(run):
+    nasty = "\x1b[2J\x9b[bold red]\u202e\ud800\nforged"
+    messages = chat()
+    messages[6]["content"] += nasty
+    _, out, err = run([{"id": nasty, "messages": messages}, {nasty: 1}], *POLICY)
+    assert out.count(r"\x1b[2J\x9b[bold red]\u202e\ud800\nforged") == 2
+    assert (out + err).replace("\n", "").isprintable()
+
+
+def test_workers_reading_a_gzipped_pipe_print_just_what_one_process_does(run):
+    log = [json.dumps({"id": n, "messages": chat()[: 1 + n % 10]}) if n % 97 else "{" for n in range(400)]
+    status, out, err = run(log, "--json", *POLICY)
+    command = [sys.executable, "-m", "obedience_guard", "scan", "-", "--json", "--jobs", "2", *POLICY]
+    piped = subprocess.run(
+        command, input=gzip.compress("\n".join(log).encode()), capture_output=True, cwd=ROOT
+    )
+    assert (piped.returncode, piped.stdout.decode().splitlines()) == (status, out.splitlines())
+    assert piped.stderr.decode().splitlines()[-5:] == err.splitlines()[-5:]
+    assert [row["id"] for row in rows(out)] == [n for n in range(400) if n % 97]
