@@ -15,6 +15,15 @@ if TYPE_CHECKING:
     from obedience_guard.core.events import Reply as Reply
     from obedience_guard.core.verdict import Finding as Finding
     from obedience_guard.core.verdict import Verdict as Verdict
+    from obedience_guard.graph.audit import AuditLog as AuditLog
+    from obedience_guard.graph.audit import AuditSpans as AuditSpans
+    from obedience_guard.graph.audit import AuditStream as AuditStream
+    from obedience_guard.graph.ledger import GuardedState as GuardedState
+    from obedience_guard.graph.nodes import GuardedToolNode as GuardedToolNode
+    from obedience_guard.graph.nodes import GuardNode as GuardNode
+    from obedience_guard.graph.nodes import unless_stopped as unless_stopped
+    from obedience_guard.graph.outcome import Outcome as Outcome
+    from obedience_guard.graph.outcome import read_outcome as read_outcome
     from obedience_guard.guard.engine import Guard as Guard
     from obedience_guard.guard.policy import Policy as Policy
     from obedience_guard.signals.refusal import read_refusal as read_refusal
@@ -22,19 +31,28 @@ if TYPE_CHECKING:
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "Action": "core.events",
+    "AuditLog": "graph.audit",
+    "AuditSpans": "graph.audit",
+    "AuditStream": "graph.audit",
     "Defense": "core.defense",
     "Event": "core.events",
     "Finding": "core.verdict",
     "Guard": "guard.engine",
+    "GuardNode": "graph.nodes",
+    "GuardedState": "graph.ledger",
+    "GuardedToolNode": "graph.nodes",
     "InputError": "core.errors",
     "Instruction": "core.events",
     "NoState": "core.defense",
     "Observation": "core.events",
+    "Outcome": "graph.outcome",
     "Policy": "guard.policy",
     "Release": "core.events",
     "Reply": "core.events",
     "Verdict": "core.verdict",
+    "read_outcome": "graph.outcome",
     "read_refusal": "signals.refusal",
+    "unless_stopped": "graph.nodes",
 }
 __all__ = sorted(_HOMES)
 

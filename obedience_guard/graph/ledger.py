@@ -1,0 +1,106 @@
+"""What the guard keeps in a graph's checkpoint: the engine's state, and its rulings on the latest calls."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
+from langchain_core.messages import ToolCall
+from langgraph.graph import MessagesState
+
+from obedience_guard.core.messages import Call, message_id
+from obedience_guard.graph.outcome import is_closing, merge_outcomes
+from obedience_guard.guard.assessment import call_digest
+
+LEDGER = "guard_ledger"
+VERSION = 1
+
+
+class Ruling(TypedDict):
+    """The saved decision on one call with its exact arguments. It may run if there are no findings."""
+
+    id: str
+    digest: str
+    person: str
+    findings: list[dict[str, str]]
+
+
+class Ledger(TypedDict):
+    ledger: int  # the version; 0 stands in for a value that could not be read, and is never written
+    state: Any  # the engine's
+    prompt: str  # a digest of the system prompt last read
+    origin: list[Any]  # in a subagent: the delegation it inherited from, and its cursor then
+    rulings: list[Ruling]
+    approvals: list[dict[str, Any]]
+    notes: list[dict[str, Any]]  # left by tool calls, which run in parallel; the next step takes them in
+
+
+_BLANK = Ledger(ledger=VERSION, state=None, prompt="", origin=[], rulings=[], approvals=[], notes=[])
+_TYPES = [(key, type(value)) for key, value in _BLANK.items() if key != "state"]
+
+
+def load(stored: Any) -> Ledger:
+    """What cannot be read is handed on as the engine's state, so that the engine holds calls as errors."""
+    if stored is None or _is_note(stored):
+        return {**_BLANK, "notes": stored["notes"] if stored else []}
+    if isinstance(stored, dict) and stored.get("ledger") == VERSION and "state" in stored:
+        ledger: Ledger = stored  # type: ignore[assignment]
+        if all(isinstance(stored.get(key), expected) for key, expected in _TYPES):
+            return ledger
+    return {**_BLANK, "ledger": 0, "state": {"version": "unknown"}}
+
+
+def save(ledger: Ledger) -> dict[str, Any]:
+    """The update that stores it. A value that could not be read stays, for a worker that can read it."""
+    return {LEDGER: ledger} if ledger["ledger"] else {}
+
+
+def merge_ledgers(old: Any, new: Any) -> Any:
+    """The reducer: notes add up, and anything else replaces."""
+    if not _is_note(new):
+        return new
+    ledger = load(old)
+    return {**ledger, "notes": ledger["notes"] + new["notes"]} if ledger["ledger"] else old
+
+
+def _is_note(value: Any) -> bool:
+    return isinstance(value, dict) and len(value) == 1 and isinstance(value.get("notes"), list)
+
+
+class GuardKeys(TypedDict):
+    guard_ledger: NotRequired[Annotated[Any, PrivateStateAttr, merge_ledgers]]
+    guard_outcome: NotRequired[Annotated[Any, OmitFromInput, merge_outcomes]]
+
+
+class GuardedState(MessagesState, GuardKeys):
+    """`MessagesState` with the guard's two keys. Extend it with your own."""
+
+
+def digest(call: ToolCall) -> str:
+    return call_digest(Call("", call["name"], call["args"]))
+
+
+def ruling_on(ledger: Ledger, call: ToolCall) -> Ruling | None:
+    """The saved ruling, if the call is still exactly what was judged. Of twins, a held one counts."""
+    identity = (call["id"] or "", digest(call))
+    matches = [ruling for ruling in ledger["rulings"] if (ruling["id"], ruling["digest"]) == identity]
+    return max(matches, key=lambda ruling: len(ruling["findings"]), default=None)
+
+
+def cursor_of(state: Any) -> list[str]:
+    cursor = state.get("cursor") if isinstance(state, dict) else None
+    return cursor if isinstance(cursor, list) else []
+
+
+def unread(state: Any, history: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """The history from the last message read onwards, without the guard's own closing words.
+
+    If the reply judged last was then replaced, its calls never ran, so the state forgets them.
+    """
+    cursor, start = cursor_of(state), 0
+    for index in range(len(history) - 1, -1, -1) if cursor else ():
+        if (found := message_id(history[index])) in cursor:
+            start = index
+            if found != cursor[-1]:
+                state = {**state, "pending": []}
+            break
+    return state, [message for message in history[start:] if not is_closing(message)]
