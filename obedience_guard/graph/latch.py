@@ -11,10 +11,8 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphBubbleUp
 
-from obedience_guard.core.messages import parse_message
 from obedience_guard.core.readings import Refusal
 from obedience_guard.guard.retry_latch import AlreadyAnswered, Exchange, Latch
-from obedience_guard.guard.retry_replies import reply_in_error
 from obedience_guard.guard.retry_slips import reminded
 from obedience_guard.guard.retry_steps import Steps, adrive, drive
 
@@ -55,7 +53,7 @@ async def acall_tool(request: ToolCallRequest, handler: Callable[[ToolCallReques
 def _step() -> object | None:
     """An object that lives as long as the graph's current task: LangGraph makes one reader for each."""
     config = var_child_runnable_config.get() or {}
-    return config.get("configurable", {}).get("__pregel_read")  # type: ignore[no-any-return]
+    return config.get("configurable", {}).get("__pregel_read")
 
 
 def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[Any], Answer]:
@@ -64,7 +62,7 @@ def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[
         return earlier[1]
     while True:
         latch = Latch(request.messages[-1] if request.messages else None)
-        response = yield from _watched(latch, request)
+        response = yield from latch.attempt(request)
         if (exchange := latch.last) is None:
             return Answer(response)  # a middleware answered without a model
         answer = _judge(request, exchange, response)
@@ -77,31 +75,11 @@ def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[
     return answer
 
 
-def _watched(latch: Latch, request: Any) -> Steps[Any, Any]:
-    """What the handler returns, or None if it failed on the model's reply or tried to resample it."""
-    try:
-        with latch.watching():
-            response = yield request
-    except AlreadyAnswered:
-        return None
-    except GraphBubbleUp:
-        raise
-    except Exception as error:
-        if latch.last and (latch.blocked or reply_in_error(error) or latch.last.declined):
-            return None
-        raise
-    return None if latch.blocked else response
-
-
 def _judge(request: ModelRequest[Any], exchange: Exchange, response: ModelResponse[Any] | None) -> Answer:
     reply = exchange.reply
     bare: ModelResponse[Any] = ModelResponse([_without_calls(reply)])
-    if response is None:
+    if response is None or (reply.tool_calls and exchange.declined_outright):
         return Answer(bare, exchange.reading)
-    if reply.tool_calls:
-        read = parse_message(reply)
-        if read.refusal is not None or read.filtered:
-            return Answer(bare, exchange.reading)
     if response.structured_response is not None:
         return Answer(response)
     if reply.tool_calls:  # answered already only when they are structured output that failed validation

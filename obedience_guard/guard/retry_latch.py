@@ -17,10 +17,13 @@ from langchain_core.messages import AIMessage, BaseMessage, message_chunk_to_mes
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.errors import GraphBubbleUp
+from pydantic import ValidationError
 
+from obedience_guard.core.messages import parse_message
 from obedience_guard.core.readings import Refusal
 from obedience_guard.guard.retry_replies import reply_in_error
 from obedience_guard.guard.retry_slips import Format, bare_object, read_failure
+from obedience_guard.guard.retry_steps import Steps
 from obedience_guard.signals.refusal import read_refusal
 
 
@@ -56,6 +59,12 @@ class Exchange:
         """It is a refusal, or prose where a format was demanded."""
         prose = not self.reply.tool_calls and not bare_object(self.reply.text)
         return self.reading.refused or (prose and self.wanted.demanded and self.reading.kind != "slip")
+
+    @property
+    def declined_outright(self) -> bool:
+        """The API marks it as refused or filtered, whatever else it holds."""
+        message = parse_message(self.reply)
+        return message.refusal is not None or message.filtered
 
     def begins(self, question: list[BaseMessage]) -> bool:
         return len(self.question) <= len(question) and all(map(_same, self.question, question))
@@ -97,6 +106,23 @@ class Latch(BaseCallbackHandler):
         finally:
             _current.reset(token)
 
+    def attempt(self, request: Any, *, also: type[Exception] = AlreadyAnswered) -> Steps[Any, Any]:
+        """What the call returns, or None if it failed on the model's reply or tried to resample it."""
+        try:
+            with self.watching():
+                response = yield request
+        except (AlreadyAnswered, also):
+            if self.last is None:
+                raise
+            return None
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            if self.last and (self.blocked or reply_in_error(error) or self.last.declined):
+                return None
+            raise
+        return None if self.blocked else response
+
     @property
     def last(self) -> Exchange | None:
         """The latest answer to the request itself."""
@@ -116,14 +142,17 @@ class Latch(BaseCallbackHandler):
         if exchange.begins(question):
             return exchange.declined if self._declined_only else not exchange.acted
         prompt = self._prompt  # a retry may reword the system prompt, but it keeps this
-        return bool(prompt and exchange.carries(prompt) and _among(prompt, question) and exchange.declined)
+        related = prompt is None or (exchange.carries(prompt) and _among(prompt, question))
+        return related and not self._declined_only and exchange.declined
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         self._record(run_id, _first_message(response))
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         reply, partial = reply_in_error(error), _first_message(kwargs.get("response"))
-        if reply is None and partial and read_refusal(partial).refused:
+        if partial and partial.text and isinstance(error, ValidationError):
+            reply = partial  # the error quotes only the fields that failed
+        elif reply is None and partial and read_refusal(partial).refused:
             reply = partial  # the stream broke in the middle of a refusal
         self._record(run_id, reply)
 

@@ -23,7 +23,12 @@ _OBJECT = re.compile(rf"\s*+{_LEAD_IN}\s*+(?:```\w*+|<\w++>)?\s*+(\[?\s*+\{{.*)"
 _CLOSING = re.compile(r"[\s\]]*+(?:```|</\w++>)?\s*+")
 _PAIR = re.compile(r"""\b(\w++)["']?\s*+:\s*+("(?:[^"\\]|\\.)*+"?|'[^']*+'?|[\[{]|[^,}\]\n]*+)""")
 _NOTHING = frozenset(["", "null", "none", "n/a", "undefined"])
-_SENTENCE_WORDS = 4
+_REMARK = re.compile(r"reason|note|error|message|comment|expla|rationale|status|warning|refus|declin")
+_NUMBER = re.compile(
+    r"\d|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
+    r"|(?:twen|thir|four|for|fif|six|seven|eigh|nine)(?:ty|teen))\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +77,7 @@ def read_failure(reply: AIMessage, wanted: Format) -> Refusal:
         slipped = all(_fills(args, wanted.tools.get(name, {})) for name, args in attempts)
         return Refusal("slip" if slipped else "unclear", clip(attempts[0][1]), "tool")
     text = reply.text
-    named = [schema for name, schema in wanted.tools.items() if name in text]
+    named = [_enveloped(name, schema) for name, schema in wanted.tools.items() if name in text]
     if body := bare_object(text):
         schemas = named or (list(wanted.tools.values()) if wanted.demanded else [])
         schemas = schemas if wanted.output is None else [wanted.output, *schemas]
@@ -97,21 +102,34 @@ def bare_object(text: str) -> str | None:
     return found[1] if not brace else body + brace if _CLOSING.fullmatch(after) else None
 
 
+def _enveloped(name: str, schema: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The schema of a tool call written out as an object."""
+    envelope = {"name": {"enum": [name]}, "tool": {"enum": [name]}, "arguments": {}, "args": {}}
+    return {**schema, "properties": envelope | dict(schema.get("properties") or {})}
+
+
 def _fills(text: str, schema: Mapping[str, Any]) -> bool:
     """Whether `text` tries to fill in `schema`, with no place in it where a refusal could be hiding."""
     fields = dict(_fields(schema))
-    given = [(key, value.strip().strip("\"'")) for key, value in _PAIR.findall(text)]
+    given = [(key.lower(), value.strip().strip("\"'")) for key, value in _PAIR.findall(text)]
     filled = {key for key, value in given if value.lower() not in _NOTHING}
-    if not filled or (fields and not filled & fields.keys()):
-        return False
-    complete = filled >= set(schema.get("required") or ())
+    complete = filled >= {key.lower() for key in schema.get("required") or ()}
     for key, value in given:
-        wordy = len(value.split()) >= _SENTENCE_WORDS
-        if wordy and (not complete or key not in fields or read_refusal(value).refused):
+        if key not in filled:
+            attempt = complete  # beside a gap, a blank may be the answer
+        elif key not in fields:
+            attempt = value in "{[" or _fits(value, {"type": "number"})
+        elif complete:
+            attempt = _fits(value, fields[key]) and not read_refusal(value).refused
+        else:
+            attempt = _fits(value, fields[key]) and _short(value) and not _REMARK.search(key)
+        if not attempt:
             return False
-        if key in fields and key in filled and not _fits(value, fields[key]):
-            return False
-    return complete or len(filled) == len(dict(given))  # a blank beside a gap may be the answer
+    return bool(filled & fields.keys())
+
+
+def _short(value: str) -> bool:
+    return len(value.split()) < 4
 
 
 def _fits(value: str, schema: Mapping[str, Any]) -> bool:
@@ -121,11 +139,11 @@ def _fits(value: str, schema: Mapping[str, Any]) -> bool:
         if "enum" in option:
             fits = value.lower() in [str(choice).lower() for choice in option["enum"]]
         elif kind in ("integer", "number"):
-            fits = any(map(str.isdigit, value)) and len(value.split()) < _SENTENCE_WORDS
+            fits = bool(_NUMBER.search(value)) and _short(value)
         elif kind == "boolean":
             fits = value.lower() in ("true", "false", "yes", "no", "0", "1")
         else:
-            fits = kind == "string" or (kind != "null" and len(value.split()) < _SENTENCE_WORDS)
+            fits = kind == "string" or (kind != "null" and _short(value))
         if fits:
             return True
     return False
@@ -136,4 +154,4 @@ def _fields(schema: object) -> Iterator[tuple[str, Mapping[str, Any]]]:
         for part in schema.values() if isinstance(schema, dict) else schema:
             yield from _fields(part)
     if isinstance(schema, dict) and isinstance(properties := schema.get("properties"), dict):
-        yield from ((key, value) for key, value in properties.items() if isinstance(value, dict))
+        yield from ((key.lower(), value) for key, value in properties.items() if isinstance(value, dict))
