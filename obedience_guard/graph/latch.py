@@ -50,14 +50,14 @@ async def acall_tool(request: ToolCallRequest, handler: Callable[[ToolCallReques
     return await adrive(_tool_steps(request), handler)
 
 
-def _step() -> object | None:
+def current_step() -> object | None:
     """An object that lives as long as the graph's current task: LangGraph makes one reader for each."""
     config = var_child_runnable_config.get() or {}
     return config.get("configurable", {}).get("__pregel_read")
 
 
 def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[Any], Answer]:
-    step = _step()
+    step = current_step()
     if step and (earlier := _answered.get(step)) and not earlier[0].acted:
         return earlier[1]
     while True:
