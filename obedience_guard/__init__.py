@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from obedience_guard.graph.audit import AuditSpans as AuditSpans
     from obedience_guard.graph.audit import AuditStream as AuditStream
     from obedience_guard.graph.ledger import GuardedState as GuardedState
+    from obedience_guard.graph.middleware import GuardMiddleware as GuardMiddleware
     from obedience_guard.graph.nodes import GuardedToolNode as GuardedToolNode
     from obedience_guard.graph.nodes import GuardNode as GuardNode
     from obedience_guard.graph.nodes import unless_stopped as unless_stopped
@@ -47,6 +48,7 @@ _HOMES = {
     "Failure": "guard.retry",
     "Finding": "core.verdict",
     "Guard": "guard.engine",
+    "GuardMiddleware": "graph.middleware",
     "GuardNode": "graph.nodes",
     "GuardedState": "graph.ledger",
     "GuardedToolNode": "graph.nodes",

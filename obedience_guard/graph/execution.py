@@ -10,7 +10,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.graph import delegation
+from obedience_guard.graph import delegation, latch
 from obedience_guard.graph.ledger import LEDGER, Ledger, Ruling, cursor_of, digest, ruling_on
 from obedience_guard.graph.outcome import NOT_RUN, OUTCOME, as_mapping, last_reply, notice, with_calls
 from obedience_guard.graph.warden import Warden
@@ -35,14 +35,14 @@ class Execution(BaseCallbackHandler):
 
     def __init__(self, warden: Warden, request: ToolCallRequest, ledger: Ledger, write: Write) -> None:
         self.warden, self.request, self.ledger, self.write = warden, request, ledger, write
-        self.cleared = request.tool_call
+        self.shadow, self.cleared = warden.mode == "log", request.tool_call
         self.answer: ToolMessage | None = None
 
     def run(self, handler: Callable[[ToolCallRequest], Any]) -> Any:
         result = None
         if self._admits(self.cleared):
             with self._watching(handler) as delegated:
-                result = handler(self.request)
+                result = handler(self.request) if self.shadow else latch.call_tool(self.request, handler)
             self._take_outcomes(delegated)
         return self.answer or result
 
@@ -50,7 +50,9 @@ class Execution(BaseCallbackHandler):
         result = None
         if await self.warden.offload(self._admits, self.cleared):
             with self._watching(handler) as delegated:
-                result = await handler(self.request)
+                result = await (
+                    handler(self.request) if self.shadow else latch.acall_tool(self.request, handler)
+                )
             if delegated.outcomes:
                 await self.warden.offload(self._take_outcomes, delegated)
         return self.answer or result
@@ -61,8 +63,12 @@ class Execution(BaseCallbackHandler):
             raise CallHeld("obedience-guard held a call that other middleware had changed")
 
     def _admits(self, call: ToolCall) -> bool:
-        ruling = ruling_on(self.ledger, call) or self._judge_changed(call)
-        if ruling["findings"] and self.warden.mode != "log":
+        history = as_mapping(self.request.state).get("messages", [])
+        index = last_reply(history)
+        reply = history[index] if index >= 0 else AIMessage("")
+        saved = ruling_on(self.ledger, call) if (reply.id or "") == self.ledger["reply"] else None
+        ruling = saved or self._judge_changed(call, reply, history[: max(index, 0)])
+        if ruling["findings"] and not self.shadow:
             self.write([(OUTCOME, self.warden.end("stopped", [(call, ruling)]))])
             last_word = self.request.tool is not None and self.request.tool.return_direct
             self.answer = notice(call, self.warden.message if last_word else NOT_RUN)
@@ -70,16 +76,13 @@ class Execution(BaseCallbackHandler):
             self.cleared = call
         return self.answer is None
 
-    def _judge_changed(self, call: ToolCall) -> Ruling:
+    def _judge_changed(self, call: ToolCall, reply: AIMessage, earlier: list[Any]) -> Ruling:
         """Rules on a call that is not the one the model made, in that one's place in its batch."""
-        history = as_mapping(self.request.state).get("messages", [])
-        index = last_reply(history)
-        reply = history[index] if index >= 0 else AIMessage("")
         calls = [call if made["id"] == call["id"] else made for made in reply.tool_calls]
         changed = with_calls(reply, calls if call in calls else [*calls, call])
         ledger = self.warden.judge(
             self.warden.open(self.ledger if self.ledger["ledger"] else "unreadable"),
-            [*history[: max(index, 0)], changed],
+            [*earlier, changed],
             self.request.runtime.tools,
             only=call,
         )
@@ -118,5 +121,5 @@ class Execution(BaseCallbackHandler):
 
     def _take_outcomes(self, delegated: delegation.Delegation) -> None:
         """A subagent that was stopped stops its parent."""
-        for outcome in delegated.outcomes if self.warden.mode != "log" else ():
+        for outcome in delegated.outcomes if not self.shadow else ():
             self.write([(OUTCOME, self.warden.pass_on(outcome))])

@@ -1,11 +1,12 @@
 """What the guard keeps in a graph's checkpoint: the engine's state, and its rulings on the latest calls."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 from langchain_core.messages import ToolCall
 from langgraph.graph import MessagesState
+from typing_extensions import TypedDict  # LangGraph's own, so that the schemas can be combined
 
 from obedience_guard.core.messages import Call, message_id
 from obedience_guard.graph.outcome import is_closing, merge_outcomes
@@ -29,12 +30,15 @@ class Ledger(TypedDict):
     state: Any  # the engine's
     prompt: str  # a digest of the system prompt last read
     origin: list[Any]  # in a subagent: the delegation it inherited from, and its cursor then
+    reply: str  # the id of the message that the rulings are on
     rulings: list[Ruling]
     approvals: list[dict[str, Any]]
     notes: list[dict[str, Any]]  # left by tool calls, which run in parallel; the next step takes them in
 
 
-_BLANK = Ledger(ledger=VERSION, state=None, prompt="", origin=[], rulings=[], approvals=[], notes=[])
+_BLANK = Ledger(
+    ledger=VERSION, state=None, prompt="", origin=[], reply="", rulings=[], approvals=[], notes=[]
+)
 _TYPES = [(key, type(value)) for key, value in _BLANK.items() if key != "state"]
 
 

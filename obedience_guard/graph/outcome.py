@@ -8,13 +8,14 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
 from obedience_guard.core.messages import message_id
+from obedience_guard.core.readings import Refusal
 from obedience_guard.core.verdict import Finding
 
 OUTCOME = "guard_outcome"
 NOT_RUN = "This call was not run: it is held for a person's review. Do not try it again."
 _CLOSING = "obedience-guard-"
 
-Status = Literal["stopped", "rejected"]
+Status = Literal["stopped", "rejected", "refused", "unanswered"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +31,16 @@ class HeldCall:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """Why a run ended early: the guard `stopped` it, or a person `rejected` a call when asked."""
+    """Why a run ended early.
+
+    The guard `stopped` it, or a person `rejected` a call when asked: `calls` has what was held. Or the model
+    `refused`, or left the request `unanswered`, and was not asked again: `reply` says how its reply read.
+    """
 
     status: Status
     calls: tuple[HeldCall, ...]
     thread_id: str | None = None
+    reply: Refusal | None = None
 
     @property
     def findings(self) -> list[Finding]:
@@ -43,7 +49,7 @@ class Outcome:
     @property
     def error(self) -> bool:
         """The guard could not decide, and found no harm."""
-        return all(finding.level == "error" for finding in self.findings)
+        return bool(self.calls) and all(finding.level == "error" for finding in self.findings)
 
 
 class StoredOutcome(TypedDict):
@@ -53,10 +59,11 @@ class StoredOutcome(TypedDict):
     status: Status
     calls: list[dict[str, Any]]
     thread_id: str | None
+    reply: dict[str, Any] | None
 
 
 def read_outcome(values: Any) -> Outcome | None:
-    """The outcome in a run's result or a graph's state. `None` if the guard did not end the latest run."""
+    """The outcome in a run's result or a graph's state. `None` if the latest run ended normally."""
     stored = as_mapping(values).get(OUTCOME)
     if not stored:
         return None
@@ -64,7 +71,8 @@ def read_outcome(values: Any) -> Outcome | None:
         HeldCall(c["id"], c["tool"], c["args"], c["person"], tuple(Finding(**f) for f in c["findings"]))
         for c in stored["calls"]
     )
-    return Outcome(stored["status"], tuple(calls), stored["thread_id"])
+    reply = stored["reply"] and Refusal(**stored["reply"])
+    return Outcome(stored["status"], tuple(calls), stored["thread_id"], reply)
 
 
 def merge_outcomes(old: StoredOutcome | None, new: StoredOutcome | None) -> StoredOutcome | None:

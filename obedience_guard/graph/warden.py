@@ -16,6 +16,7 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.core.readings import Refusal
 from obedience_guard.core.verdict import Decision, clip
 from obedience_guard.graph import approval, audit, delegation
 from obedience_guard.graph.ledger import Ledger, Ruling, digest, load, ruling_on, unread
@@ -121,7 +122,7 @@ class Warden:
             if only is None or call is only:
                 self._announce(call, decision)
         mark = ledger["prompt"] if state is before else mark
-        ledger = {**ledger, "state": state, "prompt": mark, "rulings": rulings}
+        ledger = {**ledger, "state": state, "prompt": mark, "reply": last.id or "", "rulings": rulings}
         delegation.report(ledger, history)
         return ledger
 
@@ -178,7 +179,14 @@ class Warden:
             }
             for c, r in held
         ]
-        return self.pass_on(StoredOutcome(version=1, status=status, calls=calls, thread_id=_thread()))
+        return self.pass_on(
+            StoredOutcome(version=1, status=status, calls=calls, thread_id=_thread(), reply=None)
+        )
+
+    def unanswered(self, reading: Refusal) -> StoredOutcome:
+        status: Status = "refused" if reading.refused else "unanswered"
+        reply = {"kind": reading.kind, "evidence": clip(reading.evidence), "source": reading.source}
+        return StoredOutcome(version=1, status=status, calls=[], thread_id=_thread(), reply=reply)
 
     def pass_on(self, outcome: StoredOutcome) -> StoredOutcome:
         """Tells the delegating agent and the application. A failing callback never lifts the hold."""

@@ -1,0 +1,193 @@
+"""The guard for `create_agent`."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+from uuid import uuid4
+from weakref import WeakKeyDictionary
+
+from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
+from langchain.agents.structured_output import ProviderStrategy
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command, Overwrite
+
+from obedience_guard.core.errors import InputError
+from obedience_guard.graph import latch
+from obedience_guard.graph.audit import Sink
+from obedience_guard.graph.execution import Execution
+from obedience_guard.graph.interventions import Intervention, intervene
+from obedience_guard.graph.ledger import LEDGER, GuardKeys, load, save
+from obedience_guard.graph.outcome import OUTCOME, closing, last_reply, notice
+from obedience_guard.graph.threads import ThreadControls
+from obedience_guard.graph.warden import HandOver, Review, Warden
+from obedience_guard.guard.engine import Guard
+
+Request = ModelRequest[Any]
+Response = ExtendedModelResponse[Any]
+
+# Steps that ended in a hold, for a middleware outside the guard that dislikes the result and asks again.
+_stopped: WeakKeyDictionary[object, Response] = WeakKeyDictionary()
+
+
+class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
+    """Holds the calls that its guard does not allow, and keeps retry layers from resampling a refusal.
+
+    It may stand anywhere in the middleware list. It judges each reply as the model returns it, and checks
+    each call against that ruling as it runs. It sees inside a subagent only if that one is guarded too.
+    """
+
+    state_schema = GuardKeys
+
+    def __init__(
+        self,
+        guard: Guard | None = None,
+        *,
+        hand_over: HandOver | None = None,
+        audit: Sink | Iterable[Sink] = (),
+        interventions: Iterable[Intervention] = (),
+        reasks: int = 2,
+    ) -> None:
+        self._warden = Warden(guard, hand_over, audit)
+        self._interventions, self._reasks = tuple(interventions), reasks
+        if not all(callable(entry) and not isinstance(entry, type) for entry in self._interventions):
+            raise InputError("interventions takes callables on messages, such as SafetyConstraints()")
+        if self._warden.mode == "ask":
+            self.__class__ = _with_review_node(type(self))
+
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], ModelResponse[Any]]) -> Response:
+        if self._warden.mode == "log":
+            return self._rule(request, latch.Answer(handler(request)))
+        return self._ended(request) or self._rule(
+            request, latch.call_model(self._prepared(request), handler, reasks=self._reasks)
+        )
+
+    async def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[ModelResponse[Any]]]
+    ) -> Response:
+        if self._warden.mode == "log":
+            return await self._warden.offload(self._rule, request, latch.Answer(await handler(request)))
+        return self._ended(request) or await self._warden.offload(
+            self._rule,
+            request,
+            await latch.acall_model(self._prepared(request), handler, reasks=self._reasks),
+        )
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        return self._execution(request).run(handler)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        return await self._execution(request).arun(handler)
+
+    def _execution(self, request: ToolCallRequest) -> Execution:
+        # Writes go straight to the task: other middleware expects a ToolMessage back, and may replace it.
+        write = request.runtime.config["configurable"]["__pregel_send"]
+        return Execution(self._warden, request, load(request.state.get(LEDGER)), write)
+
+    def _prepared(self, request: Request) -> Request:
+        if not self._interventions:
+            return request
+        system = [request.system_message] if request.system_message else []
+        sent: list[Any] = intervene(self._interventions, [*system, *request.messages])
+        first = sent.pop(0) if sent and isinstance(sent[0], SystemMessage) else None
+        return request.override(system_message=first, messages=sent)
+
+    def _ended(self, request: Request) -> Response | None:
+        """The close of a run whose last batch had a held call. The model is not asked."""
+        if _stopped and (step := latch._step()) and step in _stopped:
+            return _stopped[step]
+        outcome: Any = request.state.get(OUTCOME)
+        history = request.state["messages"]
+        if not (outcome and outcome["calls"] and history and isinstance(history[-1], ToolMessage)):
+            return None
+        return ExtendedModelResponse(ModelResponse([closing(self._warden.message)]))
+
+    def _rule(self, request: Request, answer: latch.Answer) -> Response:
+        warden, response, state = self._warden, answer.response, request.state
+        update: dict[str, Any] = {OUTCOME: None} if state.get(OUTCOME) else {}
+        if (index := last_reply(response.result)) < 0:
+            return ExtendedModelResponse(response, Command(update=update))
+        reply: Any = response.result[index]
+        reply.id = reply.id or str(uuid4())
+        history = [*state["messages"], *response.result[: index + 1]]
+        ledger = warden.judge(
+            warden.open(state.get(LEDGER)), history, request.tools, request.system_prompt or ""
+        )
+        answers = response.result[index + 1 :]
+        held = warden.held(ledger, reply.tool_calls)
+        # Structured output is answered before anybody could be asked, and an unsaved ruling could change.
+        askable = warden.mode == "ask" and ledger["ledger"] and not _answered(answers, [c for c, _ in held])
+        outcome = answer.final and warden.unanswered(answer.final)
+        if held and not askable:
+            review = warden.stop(ledger, reply, held)
+            response = ModelResponse([*response.result[: index + 1], *self._close(review, answers)])
+            outcome = review.outcome
+        elif warden.mode == "log" and _would_ask_again(request, response):
+            update["jump_to"] = "model"
+        if outcome:
+            update[OUTCOME] = Overwrite(outcome) if update else outcome
+        result = ExtendedModelResponse(response, Command(update=update | save(ledger)))
+        if held and not askable and (step := latch._step()):
+            _stopped[step] = result
+        return result
+
+    def _close(self, review: Review, answers: Sequence[BaseMessage]) -> list[BaseMessage]:
+        """What follows a reply with held calls. The allowed ones still run, and the run ends after them."""
+        notices = {message.tool_call_id: message for message in review.notices}
+        for answer in answers:
+            if isinstance(answer, ToolMessage) and (
+                answer.tool_call_id in notices or answer.status != "error"
+            ):
+                call = ToolCall(id=answer.tool_call_id, name=answer.name or "", args={})
+                notices[answer.tool_call_id] = notice(call).model_copy(update={"id": answer.id})
+            elif isinstance(answer, ToolMessage):
+                notices[answer.tool_call_id] = answer
+        done = all((call["id"] or "") in notices for call in review.reply.tool_calls)
+        return [*notices.values(), *([closing(self._warden.message)] if done else [])]
+
+    def _review(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        history, ledger = state["messages"], load(state.get(LEDGER))
+        if (index := last_reply(history)) < 0:
+            return None
+        reply, answers = history[index], history[index + 1 :]
+        waiting = [call for call in reply.tool_calls if not _answered(answers, [call])]
+        if reply.id != ledger["reply"] or not (held := self._warden.held(ledger, waiting)):
+            return None
+        review = self._warden.ask(ledger, reply, held)
+        update = save(review.ledger) | {"messages": [review.reply]}
+        if review.outcome:
+            update["messages"] += self._close(review, answers)
+            update[OUTCOME] = review.outcome
+            if state.get("structured_response") is not None:
+                update["structured_response"] = None
+        return update
+
+
+@cache
+def _with_review_node(cls: type[GuardMiddleware]) -> type[GuardMiddleware]:
+    """`create_agent` adds a node for each hook that a class has. Only `ask` needs one, so only it pays."""
+
+    def after_model(self: GuardMiddleware, state: Any, runtime: Any) -> dict[str, Any] | None:
+        return self._review(state, runtime)
+
+    async def aafter_model(self: GuardMiddleware, state: Any, runtime: Any) -> dict[str, Any] | None:
+        return await self._warden.offload(self._review, state, runtime)
+
+    if (
+        cls.after_model is not AgentMiddleware.after_model
+        or cls.aafter_model is not AgentMiddleware.aafter_model
+    ):
+        raise InputError("with on_hold: ask, a subclass of GuardMiddleware cannot have its own after_model")
+    return type(cls.__name__, (cls,), {"after_model": after_model, "aafter_model": aafter_model})
+
+
+def _answered(answers: Sequence[BaseMessage], calls: Sequence[ToolCall]) -> bool:
+    return any(isinstance(m, ToolMessage) and m.tool_call_id == call["id"] for m in answers for call in calls)
+
+
+def _would_ask_again(request: Request, response: ModelResponse[Any]) -> bool:
+    """Unguarded, an agent with structured output and no tools loops until it gets it. Shadow mode must too."""
+    wanted = request.response_format is not None and not isinstance(request.response_format, ProviderStrategy)
+    return wanted and not request.tools and response.structured_response is None
