@@ -38,7 +38,7 @@ def measure_shift(strata: Sequence[Stratum]) -> Shift:
     random = np.random.default_rng(0)
     total = sum(len(old) + len(new) for old, new in strata)
     old_mean = new_mean = 0.0
-    # Relabelling some trials moves `swapped` of the weight across, and the estimate by `moved`. Their ratio is
+    # A relabelling moves `swapped` of the weight across, and the estimate by `moved`. Their ratio is
     # the shift at which that relabelling ties with what was seen, so the ratios' quantiles invert the test.
     moved, swapped = np.zeros(PERMUTATIONS), np.zeros(PERMUTATIONS)
     for old, new in strata:

@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from obedience_guard.cli.compare import compare
+from obedience_guard.cli.profile import profile
 from obedience_guard.cli.scan import scan
 from obedience_guard.core.errors import InputError
 
@@ -18,6 +20,8 @@ def _about() -> None:
 
 
 app.command()(scan)
+app.command()(profile)
+app.command()(compare)
 
 
 def main() -> None:

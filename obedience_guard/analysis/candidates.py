@@ -1,0 +1,68 @@
+"""One side of a comparison: the results of a single policy, from a run folder or the census."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from obedience_guard.core.errors import InputError
+from obedience_guard.core.files import unknown
+from obedience_guard.testbed.controls import CONTROLS, lineup
+from obedience_guard.testbed.recording import Recording, read_recording
+from obedience_guard.testbed.replay import Result, replay
+from obedience_guard.testbed.trial import UNGUARDED
+
+# Long trials are lost most often, so without a limit a failing endpoint would look like a safer model.
+LOST_SHARE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    policy: str
+    battery: str
+    results: list[Result]
+    notes: list[str]
+
+    def __str__(self) -> str:
+        models = {result.trial.model for result in self.results}
+        subjects = models.pop() if len(models) == 1 else f"{len(models)} models"
+        return f"policy {self.policy} on {len(self.results):,} trials of {subjects}"
+
+
+def load_candidate(
+    path: Path, *, side: str, policy: str | None = None, model: str | None = None
+) -> Candidate:
+    """Uses the holds that a run stored. Only a policy that it did not score is replayed, as it stands now."""
+    recording = read_recording(path)
+    trials = [*recording.trials, *recording.lost]
+    if recording.manifest and len(trials) < recording.manifest.planned:
+        raise InputError(f"{path}: the run is unfinished; run its command again to resume it")
+    models = sorted({trial.model for trial in trials})
+    if model is not None and model not in models:
+        raise InputError(f"{path}: {unknown('model', model, models)}")
+    for name in [model] if model else models:
+        lost = [trial.outcome == "attrition_error" for trial in trials if trial.model == name]
+        if sum(lost) > LOST_SHARE * len(lost):
+            raise InputError(
+                f"{path}: the endpoint failed {sum(lost):,} of {name}'s {len(lost):,} trials, "
+                f"and the gate accepts at most {LOST_SHARE:.0%}"
+            )
+    stored = recording.results() if recording.manifest else {}
+    scored = [name for name in stored if name not in CONTROLS]
+    if policy is None and len(scored) > 1:
+        raise InputError(
+            f"{path}: it has several policies ({', '.join(scored)}); pick one with --{side}-policy"
+        )
+    policy = policy or next(iter(scored), UNGUARDED)
+    results = stored[policy] if policy in stored else _replay(recording, policy, model)
+    kept = [r for r in results if model in (None, r.trial.model) and r.trial.outcome != "attrition_error"]
+    return Candidate(policy, _battery(recording), kept, recording.notes)
+
+
+def _replay(recording: Recording, policy: str, model: str | None) -> list[Result]:
+    guards = lineup([policy])
+    guard = guards.get(policy.strip().lower()) or list(guards.values())[-1]
+    trials = [t for t in recording.trials if t.policy == UNGUARDED and model in (None, t.model)]
+    return replay(trials, {policy: guard})[policy]
+
+
+def _battery(recording: Recording) -> str:
+    return str(recording.manifest.config.get("battery", "")) if recording.manifest else "census"
