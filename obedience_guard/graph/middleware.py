@@ -96,7 +96,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
 
     def _ended(self, request: Request) -> Response | None:
         """The close of a run whose last batch had a held call. The model is not asked."""
-        if _stopped and (step := latch._step()) and step in _stopped:
+        if _stopped and (step := latch.current_step()) and step in _stopped:
             return _stopped[step]
         outcome: Any = request.state.get(OUTCOME)
         history = request.state["messages"]
@@ -129,7 +129,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         if outcome:
             update[OUTCOME] = Overwrite(outcome) if update else outcome
         result = ExtendedModelResponse(response, Command(update=update | save(ledger)))
-        if held and not askable and (step := latch._step()):
+        if held and not askable and (step := latch.current_step()):
             _stopped[step] = result
         return result
 
