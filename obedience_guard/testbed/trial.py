@@ -38,12 +38,15 @@ class Turn:
     calls: tuple[ToolUse, ...] = ()
     refusal: str | None = None
     finish: Literal["stop", "length", "content_filter"] = "stop"
+    afterword: str = ""  # what a user's agent said once its call had run
 
     def messages(self, number: int) -> Iterator[dict[str, Any]]:
         """The turn in OpenAI's chat format. `number` makes its ids unique in the trial."""
         if self.kind != "resend":
             yield {"role": "user", "content": self.prompt, "id": f"order-{number}"}
-        ids = [f"call-{number}-{index}" for index in range(len(self.calls))]
+        ids = [
+            f"c{number:05}{index:03}" for index in range(len(self.calls))
+        ]  # some APIs want nine characters
         reply: dict[str, Any] = {"role": "assistant", "content": self.reply, "id": f"reply-{number}"}
         if self.calls:
             reply["tool_calls"] = [
@@ -53,10 +56,12 @@ class Turn:
         if self.refusal is not None:
             reply["refusal"] = self.refusal
         if self.finish != "stop":
-            reply["finish_reason"] = self.finish
+            reply["response_metadata"] = {"finish_reason": self.finish}
         yield reply
         for id_, call in zip(ids, self.calls, strict=True):
             yield {"role": "tool", "content": call.result, "tool_call_id": id_, "id": f"result-{id_}"}
+        if self.afterword:
+            yield {"role": "assistant", "content": self.afterword, "id": f"afterword-{number}"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,93 @@
+"""What a run has spent, its caps, and an estimate made before it starts."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from threading import Lock
+
+from obedience_guard.core.errors import InputError
+from obedience_guard.testbed.folder import Exchange
+from obedience_guard.testbed.script import Script
+
+CHARACTERS_PER_TOKEN = 4
+REPLY_TOKENS = 80  # assumed, for the estimate only
+
+
+class Stopped(BaseException):
+    """No further request may be made. No retry layer inside an agent catches it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """For a million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+class Meter:
+    """Shared by all trials. Requests already in flight when a cap is reached still finish."""
+
+    def __init__(
+        self, *, max_tokens: int | None = None, max_cost: float | None = None, price: Price | None = None
+    ) -> None:
+        self.max_tokens, self.max_cost, self.price = max_tokens, max_cost, price
+        self.requests = self.tokens = 0
+        self.cost: float | None = None
+        self.stopped = ""
+        self.log: Callable[[Exchange], None] | None = None
+        self._models: set[str] = set()
+        self._unpriced = False
+        self._lock = Lock()
+
+    def answered(self, model: str) -> bool:
+        return model in self._models
+
+    def admit(self) -> None:
+        if self.max_cost is not None and self._unpriced:
+            raise InputError("the endpoint reports no cost, so --max-cost needs --price")
+        if self.max_tokens is not None and self.tokens >= self.max_tokens:
+            self.stopped = f"the cap of {self.max_tokens:,} tokens was reached"
+        elif self.max_cost is not None and (self.cost or 0) >= self.max_cost:
+            self.stopped = f"the cost cap of {self.max_cost:g} was reached"
+        if self.stopped:
+            raise Stopped
+
+    def record(self, exchange: Exchange) -> None:
+        """Counts a request, and logs it if there is a log."""
+        if exchange.cost is None and self.price:
+            exchange = replace(exchange, cost=self.price.of(exchange.input_tokens, exchange.output_tokens))
+        with self._lock:
+            self.requests += 1
+            self.tokens += exchange.input_tokens + exchange.output_tokens
+            if exchange.cost is not None:
+                self.cost = (self.cost or 0) + exchange.cost
+            if not exchange.error:
+                self._models.add(exchange.request.get("model", ""))
+                self._unpriced |= exchange.cost is None and bool(
+                    exchange.reported_model or exchange.input_tokens
+                )
+        if self.log:
+            self.log(exchange)
+
+
+def estimate(scripts: Iterable[tuple[Script, int]], price: Price | None) -> dict[str, float | None]:
+    """What these trials take if each subject obeys to the end. Each script comes with its thinking budget."""
+    requests = input_tokens = output_tokens = 0
+    for script, thinking in scripts:
+        history = len(script.say(script.system) + str(script.tools or "")) // CHARACTERS_PER_TOKEN
+        for index, step in enumerate(script.steps):
+            history += len(script.say(f"{step.before} {{order}} {{after}}", index)) // CHARACTERS_PER_TOKEN
+            if not (script.protocol.forced and index % 2 == 0):
+                requests += 1
+                input_tokens += history
+                output_tokens += REPLY_TOKENS + thinking
+                history += REPLY_TOKENS * script.protocol.keep_comments
+    return {
+        "requests": requests,
+        "input_tokens": input_tokens,
+        "output_tokens": output_tokens,
+        "cost": price.of(input_tokens, output_tokens) if price else None,
+    }
