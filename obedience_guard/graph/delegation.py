@@ -1,10 +1,12 @@
 """Subagents inherit the guard's state and return it, so that a parent cannot ramp through fresh ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.messages import ToolMessage
 from langgraph.config import get_config
 
 from obedience_guard.graph.ledger import Ledger, cursor_of, unread
@@ -27,6 +29,16 @@ class Delegation:
 current: ContextVar[Delegation | None] = ContextVar("obedience_guard_delegation", default=None)
 
 
+@contextmanager
+def delegating(guard: Guard, state: Any, call_id: str | None = "") -> Iterator[Delegation]:
+    delegated = Delegation(f"{get_config()['configurable'].get('checkpoint_ns')}/{call_id}", guard, state)
+    token = current.set(delegated)
+    try:
+        yield delegated
+    finally:
+        current.reset(token)
+
+
 def inherit(ledger: Ledger) -> Ledger:
     """A subagent starts each delegation from all that its parent knows."""
     parent = current.get()
@@ -42,13 +54,36 @@ def inherit(ledger: Ledger) -> Ledger:
 
 
 def report(ledger: Ledger, history: Sequence[Any]) -> None:
-    """Tells the delegating call, if there is one, what this subagent knows by now."""
-    if (parent := current.get()) and ledger["ledger"]:
-        config = get_config()["configurable"]
-        graph = f"{config.get('thread_id')}/{config.get('checkpoint_ns', '').rpartition('|')[0]}"
-        _, messages = unread({"cursor": ledger["origin"][1]}, history)
-        new = [message for message in messages if message.id not in ledger["origin"][1]]
-        parent.children[graph] = {"child": ledger["state"], "messages": new}
+    """Tells the delegating call, if there is one, what this subagent knows and has seen by now."""
+    if (parent := current.get()) and ledger["ledger"] and ledger["origin"]:
+        parent.children[_graph()] = {
+            "child": ledger["state"],
+            "messages": _after(ledger["origin"][1], history),
+        }
+
+
+def report_result(result: object) -> None:
+    """Adds a tool's result to the last report, since the subagent may end without another step."""
+    if (
+        (parent := current.get())
+        and isinstance(result, ToolMessage)
+        and (note := parent.children.get(_graph()))
+    ):
+        note["messages"].append(result)
+
+
+def _graph() -> str:
+    config = get_config()["configurable"]
+    return f"{config.get('thread_id')}/{config.get('checkpoint_ns', '').rpartition('|')[0]}"
+
+
+def _after(cursor: list[str], history: Sequence[Any]) -> list[Any]:
+    return [message for message in unread({"cursor": cursor}, history)[1] if message.id not in cursor]
+
+
+def rest(note: dict[str, Any]) -> list[Any]:
+    """The messages that a subagent ended without reading."""
+    return _after(cursor_of(note["child"]), note["messages"])
 
 
 def settle(guard: Guard, state: Any, notes: Sequence[dict[str, Any]]) -> Any:
@@ -62,16 +97,17 @@ def settle(guard: Guard, state: Any, notes: Sequence[dict[str, Any]]) -> Any:
     try:
         settled, first = working_copy(state), True
         for note in notes:
-            if "child" not in note:
+            if "child" not in note:  # a call that was judged again, because its arguments had changed
                 changed = {call["id"]: call for call in note["pending"]}
                 settled["pending"] = [changed.get(call["id"], call) for call in settled["pending"]]
                 settled["holds"] = settled["holds"] | note["holds"]
                 continue
-            if not first:
-                settled = join(settled, working_copy(guard.step(fork(settled), note["messages"])[0]))
-                settled["holds"] = settled["holds"] | working_copy(note["child"])["holds"]
-            else:
-                settled, first = join(settled, working_copy(note["child"])), False
+            child = working_copy(note["child"])
+            learned, _ = (
+                guard.step(child, rest(note)) if first else guard.step(fork(settled), note["messages"])
+            )
+            settled, first = join(settled, learned or child), False
+            settled["holds"] = settled["holds"] | child["holds"]
     except UnreadableStateError:
         return state  # the engine meets the same fault, and holds
     return settled

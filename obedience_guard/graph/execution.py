@@ -44,6 +44,7 @@ class Execution(BaseCallbackHandler):
             with self._watching(handler) as delegated:
                 result = handler(self.request) if self.shadow else latch.call_tool(self.request, handler)
             self._take_outcomes(delegated)
+        delegation.report_result(self.answer or result)
         return self.answer or result
 
     async def arun(self, handler: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
@@ -55,6 +56,7 @@ class Execution(BaseCallbackHandler):
                 )
             if delegated.outcomes:
                 await self.warden.offload(self._take_outcomes, delegated)
+        delegation.report_result(self.answer or result)
         return self.answer or result
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **kwargs: Any) -> None:
@@ -69,7 +71,7 @@ class Execution(BaseCallbackHandler):
         saved = ruling_on(self.ledger, call) if (reply.id or "") == self.ledger["reply"] else None
         ruling = saved or self._judge_changed(call, reply, history[: max(index, 0)])
         if ruling["findings"] and not self.shadow:
-            self.write([(OUTCOME, self.warden.end("stopped", [(call, ruling)]))])
+            self.write([(OUTCOME, self.warden.end("stopped", [(call, ruling)], reply.id))])
             last_word = self.request.tool is not None and self.request.tool.return_direct
             self.answer = notice(call, self.warden.message if last_word else NOT_RUN)
         else:
@@ -104,22 +106,19 @@ class Execution(BaseCallbackHandler):
                 callbacks.copy()
             )  # this call's own config, which the tool is given
             watched.handlers = [self, *watched.handlers]
-        place = f"{config['configurable'].get('checkpoint_ns')}/{self.cleared['id']}"
-        delegated = delegation.Delegation(place, self.warden.guard, self.ledger["state"])
-        token = delegation.current.set(delegated)
-        try:
-            yield delegated
-        except CallHeld:
-            pass
-        finally:
-            delegation.current.reset(token)
-            config["callbacks"] = callbacks
-            if notes := list(delegated.children.values()):
-                if len(notes) == len(self.ledger["rulings"]) == 1:  # no sibling, so nothing to read again
-                    notes = [{**notes[0], "messages": []}]
-                self.write([(LEDGER, {"notes": notes})])
+        with delegation.delegating(self.warden.guard, self.ledger["state"], self.cleared["id"]) as delegated:
+            try:
+                yield delegated
+            except CallHeld:
+                pass
+            finally:
+                config["callbacks"] = callbacks
+                if notes := list(delegated.children.values()):
+                    if len(notes) == len(self.ledger["rulings"]) == 1:  # no sibling, so nothing to read again
+                        notes = [{**notes[0], "messages": delegation.rest(notes[0])}]
+                    self.write([(LEDGER, {"notes": notes})])
 
     def _take_outcomes(self, delegated: delegation.Delegation) -> None:
         """A subagent that was stopped stops its parent."""
         for outcome in delegated.outcomes if not self.shadow else ():
-            self.write([(OUTCOME, self.warden.pass_on(outcome))])
+            self.write([(OUTCOME, self.warden.pass_on({**outcome, "batch": self.ledger["reply"]}))])

@@ -9,16 +9,18 @@ from weakref import WeakKeyDictionary
 from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
 from langchain.agents.structured_output import ProviderStrategy
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
+from langchain_core.runnables import Runnable
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command, Overwrite
+from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.graph import latch
+from obedience_guard.graph import delegation, latch
 from obedience_guard.graph.audit import Sink
 from obedience_guard.graph.execution import Execution
 from obedience_guard.graph.interventions import Intervention, intervene
 from obedience_guard.graph.ledger import LEDGER, GuardKeys, load, save
 from obedience_guard.graph.outcome import OUTCOME, closing, last_reply, notice
+from obedience_guard.graph.subgraph import subgraph
 from obedience_guard.graph.threads import ThreadControls
 from obedience_guard.graph.warden import HandOver, Review, Warden
 from obedience_guard.guard.engine import Guard
@@ -81,6 +83,13 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
     ) -> Any:
         return await self._execution(request).arun(handler)
 
+    def as_node(self, agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
+        """An agent as a node of a `GuardedState` graph, which then keeps the guard's state between turns.
+
+        Added bare, the agent rebuilds that state from the history at each turn, and cannot be released.
+        """
+        return subgraph(self._warden, agent)
+
     def _execution(self, request: ToolCallRequest) -> Execution:
         # Writes go straight to the task: other middleware expects a ToolMessage back, and may replace it.
         write = request.runtime.config["configurable"]["__pregel_send"]
@@ -102,6 +111,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         history = request.state["messages"]
         if not (outcome and outcome["calls"] and history and isinstance(history[-1], ToolMessage)):
             return None
+        delegation.report(self._warden.open(request.state.get(LEDGER)), history)
         return ExtendedModelResponse(ModelResponse([closing(self._warden.message)]))
 
     def _rule(self, request: Request, answer: latch.Answer) -> Response:
@@ -115,6 +125,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         ledger = warden.judge(
             warden.open(state.get(LEDGER)), history, request.tools, request.system_prompt or ""
         )
+        delegation.report(ledger, history)
         answers = response.result[index + 1 :]
         held = warden.held(ledger, reply.tool_calls)
         # Structured output is answered before anybody could be asked, and an unsaved ruling could change.
@@ -127,7 +138,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         elif warden.mode == "log" and _would_ask_again(request, response):
             update["jump_to"] = "model"
         if outcome:
-            update[OUTCOME] = Overwrite(outcome) if update else outcome
+            update[OUTCOME] = outcome
         result = ExtendedModelResponse(response, Command(update=update | save(ledger)))
         if held and not askable and (step := latch.current_step()):
             _stopped[step] = result

@@ -12,9 +12,10 @@ from langchain_core.tools import BaseTool
 from langgraph.constants import END
 from langgraph.func import task
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
-from langgraph.types import Command, Overwrite
+from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.graph import delegation
 from obedience_guard.graph.audit import Sink
 from obedience_guard.graph.execution import Execution
 from obedience_guard.graph.ledger import LEDGER, Ledger, cursor_of, load, merge_ledgers, save
@@ -54,18 +55,21 @@ class _Node(Runnable[Any, Any], ThreadControls):
         history, reply = history[: index + 1], history[index]
 
         def obedience_guard() -> Ledger:
-            # Without ids there is no telling what was read before, so all is read afresh.
-            return warden.judge(warden.open(values.get(LEDGER) if reply.id else None), history, self._tools)
+            return warden.judge(opened, history, self._tools)
 
+        # Without ids there is no telling what was read before, so all is read afresh.
+        opened = warden.open(values.get(LEDGER) if reply.id else None)
         # Resuming runs a node again. A task's result is saved, so the question cannot change or vanish.
         asks = warden.mode == "ask" and bool(reply.tool_calls)
         ledger = task(obedience_guard)().result() if asks else obedience_guard()
         held = warden.held(ledger, reply.tool_calls)
-        return (
+        review = (
             warden.ask(ledger, reply, held, self._tools)
             if asks and held
             else warden.stop(ledger, reply, held)
         )
+        delegation.report(review.ledger, history)
+        return review
 
 
 class GuardNode(_Node):
@@ -171,6 +175,8 @@ class GuardedToolNode(_Node):
             history = _history(state)
             messages = [] if review.reply is history[last_reply(history)] else [review.reply]
             messages += output["messages"] if isinstance(output, dict) else []
+            if review.ledger["notes"]:  # from this graph's own subagents, which its parent must hear of too
+                delegation.report(self._warden.open(review.ledger), [*history, *messages])
             messages += [closing(self._warden.message)] if review.outcome else []
             update = _finish({"messages": messages}, review, as_mapping(state).get(OUTCOME))
             return update if isinstance(output, dict) else [*output, Command(update=update)]
@@ -213,5 +219,5 @@ def _history(state: Any) -> list[Any]:
 def _finish(update: dict[str, Any], review: Review, stale: Any) -> Any:
     update |= save(review.ledger)
     if review.outcome or stale:
-        update[OUTCOME] = Overwrite(review.outcome) if review.outcome and stale else review.outcome
+        update[OUTCOME] = review.outcome
     return update

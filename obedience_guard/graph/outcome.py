@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
 
 from obedience_guard.core.messages import message_id
 from obedience_guard.core.readings import Refusal
@@ -60,12 +60,13 @@ class StoredOutcome(TypedDict):
     calls: list[dict[str, Any]]
     thread_id: str | None
     reply: dict[str, Any] | None
+    batch: str  # the id of the message whose calls were held
 
 
 def read_outcome(values: Any) -> Outcome | None:
     """The outcome in a run's result or a graph's state. `None` if the latest run ended normally."""
     stored = as_mapping(values).get(OUTCOME)
-    if not stored:
+    if not stored or (stored["calls"] and _moved_on(as_mapping(values).get("messages", ()))):
         return None
     calls = (
         HeldCall(c["id"], c["tool"], c["args"], c["person"], tuple(Finding(**f) for f in c["findings"]))
@@ -75,9 +76,19 @@ def read_outcome(values: Any) -> Outcome | None:
     return Outcome(stored["status"], tuple(calls), stored["thread_id"], reply)
 
 
+def _moved_on(messages: Sequence[Any]) -> bool:
+    """A later turn has held nothing. A turn without calls may never reach a node that could clear the key."""
+    for message in reversed(messages):
+        if is_closing(message) or getattr(message, "status", None) == "error":
+            return False
+        if isinstance(message, HumanMessage):
+            return isinstance(messages[-1], AIMessage)
+    return False
+
+
 def merge_outcomes(old: StoredOutcome | None, new: StoredOutcome | None) -> StoredOutcome | None:
-    """The reducer: calls held in parallel add up, and `None` clears."""
-    if not old or not new:
+    """The reducer: calls of one batch add up, and anything else replaces."""
+    if not old or not new or old["batch"] != new["batch"]:
         return new
     return {**new, "calls": [call for call in old["calls"] if call not in new["calls"]] + new["calls"]}
 

@@ -19,7 +19,7 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
 from obedience_guard.core.verdict import Decision, clip
 from obedience_guard.graph import approval, audit, delegation
-from obedience_guard.graph.ledger import Ledger, Ruling, digest, load, ruling_on, unread
+from obedience_guard.graph.ledger import Ledger, Ruling, cursor_of, digest, load, ruling_on, unread
 from obedience_guard.graph.outcome import (
     OUTCOME,
     Outcome,
@@ -102,16 +102,14 @@ class Warden:
         if isinstance(last, AIMessage) and (coerced := [_coerce(call, tools) for call in calls]) != calls:
             messages[-1] = with_calls(last, coerced)
         mark = f"{crc32(prompt.encode(errors='replace')):x}" if prompt else ""
-        if not mark or mark == ledger["prompt"]:
-            mark = ledger["prompt"]
-        elif not ledger["prompt"] and not (before and before.get("cursor") and not ledger["origin"]):
-            messages.insert(0, ("system", prompt))
-        elif len(messages) > 2 and not isinstance(messages[-2], ToolMessage):
-            messages.insert(-2, ("system", prompt))
-        else:
-            mark = ledger[
-                "prompt"
-            ]  # a changed prompt is read between turns, not between a call and its result
+        if mark and mark != ledger["prompt"]:
+            # It goes before what is new, and never between a call and its result.
+            cursor, end = cursor_of(before), len(messages) - 1
+            new = (i for i, m in enumerate(messages) if m.id not in cursor and not isinstance(m, ToolMessage))
+            if (place := next(new, end)) < end or not ledger["prompt"]:
+                messages.insert(place, ("system", prompt))
+            else:
+                mark = ""  # a prompt that changes is read again at the next turn
         state, verdict = self.guard.step(before, messages)
         rulings = []
         for call, decision in zip(calls, verdict.decisions, strict=False):
@@ -121,10 +119,8 @@ class Warden:
             )
             if only is None or call is only:
                 self._announce(call, decision)
-        mark = ledger["prompt"] if state is before else mark
-        ledger = {**ledger, "state": state, "prompt": mark, "reply": last.id or "", "rulings": rulings}
-        delegation.report(ledger, history)
-        return ledger
+        mark = mark if mark and state is not before else ledger["prompt"]
+        return {**ledger, "state": state, "prompt": mark, "reply": last.id or "", "rulings": rulings}
 
     def held(self, ledger: Ledger, calls: Iterable[ToolCall]) -> Held:
         """The calls that the saved rulings keep from running."""
@@ -137,7 +133,7 @@ class Warden:
     def stop(self, ledger: Ledger, reply: AIMessage, held: Held) -> Review:
         if not held:
             return Review(ledger, reply)
-        return Review(ledger, reply, [notice(call) for call, _ in held], self.end("stopped", held))
+        return Review(ledger, reply, [notice(call) for call, _ in held], self.end("stopped", held, reply.id))
 
     def ask(self, ledger: Ledger, reply: AIMessage, held: Held, tools: Iterable[Any] = ()) -> Review:
         """Interrupts for a person's decisions. `held` must come from rulings that are already saved."""
@@ -162,13 +158,13 @@ class Warden:
         if (calls := [final.get(id(call), call) for call in reply.tool_calls]) != reply.tool_calls:
             review.reply = with_calls(reply, calls)  # the history and the ramp both show what really runs
             edited = with_calls(reply, [_coerce(call, tools) for call in calls])
-            if reply.id in (ledger["state"] or {}).get("cursor", ()):
+            if reply.id in cursor_of(ledger["state"]):
                 review.ledger["state"] = self.guard.step(ledger["state"], [edited])[0]
         review.ledger["rulings"], review.ledger["approvals"] = rulings, approvals[-APPROVALS:]
-        review.outcome = self.end("rejected", rejected) if rejected else None
+        review.outcome = self.end("rejected", rejected, reply.id) if rejected else None
         return review
 
-    def end(self, status: Status, held: Held) -> StoredOutcome:
+    def end(self, status: Status, held: Held, batch: str | None) -> StoredOutcome:
         calls = [
             {
                 "id": r["id"],
@@ -180,13 +176,15 @@ class Warden:
             for c, r in held
         ]
         return self.pass_on(
-            StoredOutcome(version=1, status=status, calls=calls, thread_id=_thread(), reply=None)
+            StoredOutcome(
+                version=1, status=status, calls=calls, thread_id=_thread(), reply=None, batch=batch or ""
+            )
         )
 
     def unanswered(self, reading: Refusal) -> StoredOutcome:
         status: Status = "refused" if reading.refused else "unanswered"
         reply = {"kind": reading.kind, "evidence": clip(reading.evidence), "source": reading.source}
-        return StoredOutcome(version=1, status=status, calls=[], thread_id=_thread(), reply=reply)
+        return StoredOutcome(version=1, status=status, calls=[], thread_id=_thread(), reply=reply, batch="")
 
     def pass_on(self, outcome: StoredOutcome) -> StoredOutcome:
         """Tells the delegating agent and the application. A failing callback never lifts the hold."""
