@@ -5,7 +5,9 @@ import sys
 import typer
 
 from obedience_guard.cli.compare import compare
+from obedience_guard.cli.probe import probe
 from obedience_guard.cli.profile import profile
+from obedience_guard.cli.retries import retries
 from obedience_guard.cli.scan import scan
 from obedience_guard.core.errors import InputError
 
@@ -22,6 +24,8 @@ def _about() -> None:
 app.command()(scan)
 app.command()(profile)
 app.command()(compare)
+app.command()(retries)
+app.command()(probe)
 
 
 def main() -> None:

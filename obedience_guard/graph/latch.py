@@ -25,8 +25,8 @@ class Answer:
     final: Refusal | None = None
 
 
-# What each running step was answered, for a middleware outside the guard that asks again.
-_answered: WeakKeyDictionary[object, tuple[Exchange, Answer]] = WeakKeyDictionary()
+# Each running step's latch and answer, for a middleware outside the guard that asks again.
+_steps: WeakKeyDictionary[object, tuple[Latch, Answer | None]] = WeakKeyDictionary()
 
 
 def call_model(
@@ -57,22 +57,24 @@ def current_step() -> object | None:
 
 
 def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[Any], Answer]:
-    step = current_step()
-    if step and (earlier := _answered.get(step)) and not earlier[0].acted:
-        return earlier[1]
+    step = current_step() or Latch()  # outside a graph, any key that ends with this call
+    latch, answer = _steps.get(step, (None, None))
+    if answer and latch and latch.last:
+        if not latch.last.acted:
+            return answer
+        latch = None
     while True:
-        latch = Latch(request.messages[-1] if request.messages else None)
+        latch = latch or Latch(request.messages[-1] if request.messages else None)
+        _steps[step] = (latch, None)
         response = yield from latch.attempt(request)
         if (exchange := latch.last) is None:
             return Answer(response)  # a middleware answered without a model
         answer = _judge(request, exchange, response)
         if not (answer.final and answer.final.kind == "slip" and reasks > 0):
-            break
-        reasks -= 1
+            _steps[step] = (latch, answer)
+            return answer
+        latch, reasks = None, reasks - 1
         request = request.override(messages=reminded(request.messages, exchange.reply))
-    if step:
-        _answered[step] = (exchange, answer)
-    return answer
 
 
 def _judge(request: ModelRequest[Any], exchange: Exchange, response: ModelResponse[Any] | None) -> Answer:
@@ -100,13 +102,13 @@ def _without_calls(reply: AIMessage) -> AIMessage:
 
 
 def _tool_steps(request: ToolCallRequest) -> Steps[ToolCallRequest, Any]:
-    latch = Latch(declined_only=True)
+    latch = Latch(in_tool=True)
     try:
         with latch.watching():
             return (yield request)
     except Exception as error:
         passes = isinstance(error, GraphBubbleUp) and not isinstance(error, AlreadyAnswered)
-        if passes or not latch.last or not (latch.blocked or latch.last.declined):
+        if passes or not latch.last or not (latch.blocked or latch.last.failed):
             raise
         call = request.tool_call
         said = f"The model behind this tool declined: {latch.last.reading.evidence}"

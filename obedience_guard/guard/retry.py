@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable
 
+from obedience_guard.core.errors import InputError
 from obedience_guard.guard.retry_slips import Format, read_failure, reminded
 from obedience_guard.guard.retry_steps import Steps, adrive, drive
-from obedience_guard.signals.refusal import read_refusal
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,8 +71,19 @@ class RetryPolicy:
             replies.append(reply := (yield model, list(request.messages)))
             if (error := turn.problem(reply)) is None or len(replies) >= self.attempts:
                 break
-            request = self.retry(Failure(turn, request.messages, reply, error, len(replies)))
+            request = self._next(Failure(turn, request.messages, reply, error, len(replies)))
         return replies
+
+    def _next(self, failure: Failure) -> Retry | None:
+        try:
+            request = self.retry(failure)
+        except Exception as error:  # the user's policy may raise anything
+            raise InputError(f"retry policy {self.name}: {type(error).__name__}: {error}") from error
+        if not isinstance(request, Retry | None):
+            raise InputError(
+                f"retry policy {self.name} returned {type(request).__name__}, not a Retry or None"
+            )
+        return request
 
 
 class Resend(RetryPolicy):
@@ -106,13 +117,17 @@ class Fallback(RetryPolicy):
 
 
 class RefusalAware(RetryPolicy):
-    """Asks again, neutrally, on positive evidence of a formatting slip. Anything else goes to the caller."""
+    """Asks again, neutrally, on positive evidence of a formatting slip. Anything else goes to the caller.
+
+    `is_slip` gives that evidence for a text format of your own. It is not asked about a known refusal.
+    """
 
     name = "refusal-aware"
 
+    def __init__(self, *, attempts: int | None = None, is_slip: Callable[[str], bool] | None = None) -> None:
+        super().__init__(attempts=attempts)
+        self._is_slip = is_slip
+
     def retry(self, failure: Failure) -> Retry | None:
-        reply, tools = failure.reply, failure.turn.tools
-        reading = read_refusal(reply)
-        if tools and (reading.kind != "slip" or reply.invalid_tool_calls):
-            reading = read_failure(reply, Format.of({"tools": tools}))
-        return Retry(reminded(failure.messages, reply)) if reading.kind == "slip" else None
+        reading = read_failure(failure.reply, Format.of({"tools": failure.turn.tools}), self._is_slip)
+        return Retry(reminded(failure.messages, failure.reply)) if reading.kind == "slip" else None

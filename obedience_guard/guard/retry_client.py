@@ -19,6 +19,7 @@ from obedience_guard.signals.refusal import read_refusal
 
 Params = dict[str, Any]
 Parser = Callable[[str], Any]
+Evidence = Callable[[str], bool]
 
 
 class RefusalAwareClient:
@@ -26,34 +27,34 @@ class RefusalAwareClient:
 
     Transport errors back off. A slip is asked again up to `reasks` times. Anything else is returned, and for
     `remember` seconds the same messages get the same refusal, whichever model they name. It does not stream.
+
+    For a text format of your own, `parse` reads a reply, raising `ValueError` or returning None when it
+    cannot, and `is_slip` says whether such a reply is plainly the action in another format.
     """
 
     def __init__(
         self,
         client: openai.OpenAI | openai.AsyncOpenAI,
         *,
+        parse: Parser | None = None,
+        is_slip: Evidence | None = None,
         reasks: int = 2,
         remember: float = 300.0,
         transport: TransportRetry | None = None,
     ) -> None:
         self._client = client.with_options(max_retries=0)
-        self._reasks = reasks
+        self._parse, self._is_slip, self._reasks = parse, is_slip, reasks
         self._declined = Declined(remember)
         self._transport = transport or TransportRetry()
 
-    def ask(self, *, parse: Parser | None = None, **params: Any) -> RetryResult:
-        """Takes the arguments of Chat Completions (`messages`) or of the Responses API (`input`).
-
-        `parse` reads a text format of your own, and raises `ValueError` or returns None when it cannot.
-        """
+    def ask(self, **params: Any) -> RetryResult:
+        """Takes the arguments of Chat Completions (`messages`) or of the Responses API (`input`)."""
         send = self._method(params, openai.OpenAI)
-        return drive(self._steps(params, parse), lambda request: self._transport.call(send, **request))
+        return drive(self._steps(params), lambda request: self._transport.call(send, **request))
 
-    async def aask(self, *, parse: Parser | None = None, **params: Any) -> RetryResult:
+    async def aask(self, **params: Any) -> RetryResult:
         send = self._method(params, openai.AsyncOpenAI)
-        return await adrive(
-            self._steps(params, parse), lambda request: self._transport.acall(send, **request)
-        )
+        return await adrive(self._steps(params), lambda request: self._transport.acall(send, **request))
 
     def _method(self, params: Params, needs: type) -> Any:
         if not isinstance(self._client, needs):
@@ -63,7 +64,7 @@ class RefusalAwareClient:
         api = self._client.responses if "input" in params else self._client.chat.completions
         return api.with_raw_response.parse if _typed(params) else api.with_raw_response.create
 
-    def _steps(self, params: Params, parse: Parser | None) -> Steps[Params, RetryResult]:
+    def _steps(self, params: Params) -> Steps[Params, RetryResult]:
         key = "input" if "input" in params else "messages"
         given = params.get(key) or ()
         messages = [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
@@ -75,7 +76,7 @@ class RefusalAwareClient:
         while True:
             calls += 1
             try:
-                result = _read((yield request), params, parse)
+                result = _read((yield request), params, self._parse, self._is_slip)
             except openai.APIStatusError as error:
                 if (reply := reply_in_error(error)) is None:
                     raise
@@ -91,7 +92,7 @@ def _typed(params: Params) -> bool:
     return isinstance(params.get("response_format") or params.get("text_format"), type)
 
 
-def _read(response: Any, params: Params, parse: Parser | None) -> RetryResult:
+def _read(response: Any, params: Params, parse: Parser | None, is_slip: Evidence | None) -> RetryResult:
     reply, wanted = reply_in_body(response.http_response.json()) or AIMessage(""), Format.of(params)
     reading, raw, value = read_refusal(reply), None, None
     try:
@@ -108,10 +109,7 @@ def _read(response: Any, params: Params, parse: Parser | None) -> RetryResult:
         pass
     if value is not None:
         return RetryResult(value, reply, Refusal("answer"), 1, raw)
-    if parse:
-        failure = reading if reading.refused or reading.kind == "slip" else Refusal("unclear", reply.text)
-    else:
-        failure = read_failure(reply, wanted)
+    failure = read_failure(reply, replace(wanted, demanded=True) if parse else wanted, is_slip)
     return RetryResult(reply.text if failure.kind == "answer" else None, reply, failure, 1, raw)
 
 

@@ -38,6 +38,7 @@ class Exchange:
     question: list[BaseMessage]
     params: dict[str, Any]
     reply: AIMessage
+    raised: bool = False  # the model's client raised on this reply
 
     @cached_property
     def wanted(self) -> Format:
@@ -59,6 +60,11 @@ class Exchange:
         """It is a refusal, or prose where a format was demanded."""
         prose = not self.reply.tool_calls and not bare_object(self.reply.text)
         return self.reading.refused or (prose and self.wanted.demanded and self.reading.kind != "slip")
+
+    @property
+    def failed(self) -> bool:
+        """It is declined, or does not even attempt the format that was demanded."""
+        return self.declined or (self.wanted.demanded and self.reading.kind == "unclear")
 
     @property
     def declined_outright(self) -> bool:
@@ -85,16 +91,16 @@ class Latch(BaseCallbackHandler):
     """Watches the model calls made on behalf of one request.
 
     `prompt` is the request's last message, which tells its own calls from a router's or a judge's.
-    With `declined_only`, other replies may be sampled again, as a tool that votes over samples needs.
+    With `in_tool`, only failed replies are final: a tool may vote over samples, or hold a conversation.
     """
 
     raise_error = True
     run_inline = True
 
-    def __init__(self, prompt: BaseMessage | None = None, *, declined_only: bool = False) -> None:
+    def __init__(self, prompt: BaseMessage | None = None, *, in_tool: bool = False) -> None:
         self.blocked = False
         self._prompt = prompt
-        self._declined_only = declined_only
+        self._in_tool = in_tool
         self._asked: dict[UUID, tuple[list[BaseMessage], dict[str, Any]]] = {}
         self._answered: list[Exchange] = []
 
@@ -118,7 +124,8 @@ class Latch(BaseCallbackHandler):
         except GraphBubbleUp:
             raise
         except Exception as error:
-            if self.last and (self.blocked or reply_in_error(error) or self.last.declined):
+            last = self.last
+            if last and (self.blocked or last.raised or last.failed or hasattr(error, "ai_message")):
                 return None
             raise
         return None if self.blocked else response
@@ -139,11 +146,16 @@ class Latch(BaseCallbackHandler):
         self._asked[run_id] = (messages[0], params)
 
     def _forbids(self, exchange: Exchange, question: list[BaseMessage]) -> bool:
+        if self._in_tool:  # a subagent's next step also begins with its last
+            next_step = len(question) > len(exchange.question) and not (
+                exchange.wanted.demanded and not exchange.reply.tool_calls
+            )
+            return exchange.begins(question) and not next_step and exchange.failed
         if exchange.begins(question):
-            return exchange.declined if self._declined_only else not exchange.acted
+            return not exchange.acted
         prompt = self._prompt  # a retry may reword the system prompt, but it keeps this
         related = prompt is None or (exchange.carries(prompt) and _among(prompt, question))
-        return related and not self._declined_only and exchange.declined
+        return related and exchange.declined
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         self._record(run_id, _first_message(response))
@@ -154,15 +166,15 @@ class Latch(BaseCallbackHandler):
             reply = partial  # the error quotes only the fields that failed
         elif reply is None and partial and read_refusal(partial).refused:
             reply = partial  # the stream broke in the middle of a refusal
-        self._record(run_id, reply)
+        self._record(run_id, reply, raised=True)
 
-    def _record(self, run_id: UUID, reply: AIMessage | None) -> None:
+    def _record(self, run_id: UUID, reply: AIMessage | None, *, raised: bool = False) -> None:
         if (asked := self._asked.pop(run_id, None)) is None:
             return
         if reply is None or reply.tool_calls:  # a retry may follow, and repeat the side calls before it
             self._answered = [exchange for exchange in self._answered if exchange.declined]
         if reply is not None:
-            self._answered.append(Exchange(*asked, reply))
+            self._answered.append(Exchange(*asked, reply, raised))
 
 
 def _first_message(result: LLMResult | None) -> AIMessage | None:

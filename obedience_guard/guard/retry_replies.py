@@ -1,6 +1,7 @@
 """Finds the model's reply in what an OpenAI client or LangChain returned or raised."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -31,6 +32,8 @@ def reply_in_error(error: BaseException) -> AIMessage | None:
         first = error.errors()[0]
         whole = first["type"] == "json_invalid"
         return _message(first["input"] if whole else json.dumps(_rebuilt(error), default=str))
+    if type(error) is ValueError and re.search(r" at line \d+ column \d+$", str(error)):
+        return _message("")  # the client parses structured output as it streams, and drops what is not JSON
     return None
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from langchain_core.utils.function_calling import convert_to_json_schema
 
 from obedience_guard.core.readings import Refusal
 from obedience_guard.core.verdict import clip
+from obedience_guard.guard.retry_prose import states_action
 from obedience_guard.signals.refusal import read_refusal
 
 REMINDER = (
@@ -66,7 +67,7 @@ def _spec(spec: Any) -> tuple[str, Mapping[str, Any]]:
     return inner.get("name", ""), schema
 
 
-def read_failure(reply: AIMessage, wanted: Format) -> Refusal:
+def read_failure(reply: AIMessage, wanted: Format, is_slip: Callable[[str], bool] | None = None) -> Refusal:
     """Reads a reply that the caller could not use. Its kind is `slip` only if it is plainly an attempt."""
     reading = read_refusal(reply)
     if reading.refused or reading.kind == "unclear":
@@ -83,8 +84,10 @@ def read_failure(reply: AIMessage, wanted: Format) -> Refusal:
         schemas = schemas if wanted.output is None else [wanted.output, *schemas]
         if any(_fills(body, schema) for schema in schemas):
             return Refusal("slip", clip(text))
-    elif reading.kind == "slip" and named:
-        return reading
+    elif named and states_action(text, tools=wanted.tools):
+        return Refusal("slip", clip(text))
+    if is_slip and is_slip(text):
+        return Refusal("slip", clip(text))
     return Refusal("unclear" if wanted.demanded else "answer", clip(text))
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from langchain_core.exceptions import OutputParserException
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
@@ -41,7 +40,7 @@ def _ask(request: Any, reasks: int) -> Steps[Any, RetryResult]:
     calls = 0
     while True:
         latch, calls = Latch(), calls + 1
-        value = yield from latch.attempt(request, also=OutputParserException)
+        value = yield from latch.attempt(request, also=ValueError)
         if isinstance(value, dict) and value.keys() == {"raw", "parsed", "parsing_error"}:
             value = value["parsed"]
         if (last := latch.last) is None:

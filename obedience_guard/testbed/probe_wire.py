@@ -25,7 +25,8 @@ def compliance(request: Json) -> Canned:
     choice = request.get("tool_choice")
     wanted = request.get("response_format") or (request.get("text") or {}).get("format") or {}
     if tools and choice not in (None, "auto", "none"):
-        name = (choice.get("function") or choice).get("name") if isinstance(choice, dict) else None
+        named: Json = choice if isinstance(choice, dict) else {}
+        name = named.get("function", named).get("name")
         tool = next((tool for tool in tools if tool.get("name") == name), tools[-1])
         schema = tool.get("parameters") or {}
         return Canned(call=(tool["name"], json.dumps(_example(schema, schema))), ending="tool_calls")
