@@ -1,4 +1,8 @@
 import os
+import shutil
+import socket
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -25,3 +29,30 @@ def unavailable():
         (pytest.fail if os.environ.get("OBEDIENCE_GUARD_REQUIRE_SERVICES") else pytest.skip)(reason)
 
     return report
+
+
+@pytest.fixture(scope="session")
+def postgres_url(unavailable):
+    """POSTGRES_URL if it is set, or else a throwaway cluster on loopback."""
+    if url := os.environ.get("POSTGRES_URL"):
+        yield url
+        return
+    found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
+    if not found:
+        unavailable("PostgreSQL is not installed, and POSTGRES_URL is not set")
+    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def pg_ctl(*args):
+            subprocess.run([found, "--silent", "-D", "data", *args], cwd=folder, user=user, check=True)
+
+        pg_ctl("init", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-locale --no-sync")
+        pg_ctl("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        try:
+            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+        finally:
+            pg_ctl("stop", "-m", "immediate")
