@@ -12,7 +12,6 @@ MOVED_MODELS = 6  # with fewer, even a unanimous shift cannot reach p < 0.05 in 
 @dataclass(frozen=True, slots=True)
 class Contrast:
     contrast: str
-    against: str
     models: int
     median_shift: float
     down: int
@@ -22,23 +21,22 @@ class Contrast:
     thin: bool
 
 
-def contrasts(shifts: Mapping[tuple[str, str], Sequence[float]]) -> list[Contrast]:
-    """Tests the models' shifts in each (setting, reference) pair, and corrects over all the pairs."""
-    raw = {pair: _wilcoxon(values) for pair, values in shifts.items() if any(values)}
+def contrasts(shifts: Mapping[str, Sequence[float]]) -> list[Contrast]:
+    """Tests the models' shifts in each setting, and corrects over all the settings."""
+    raw = {name: _wilcoxon(values) for name, values in shifts.items() if any(values)}
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     return [
         Contrast(
-            *pair,
+            name,
             models=len(values),
             median_shift=float(np.median(values)),
             down=sum(value < 0 for value in values),
             up=sum(value > 0 for value in values),
-            p=raw.get(pair),
-            p_holm=corrected.get(pair),
+            p=raw.get(name),
+            p_holm=corrected.get(name),
             thin=sum(value != 0 for value in values) < MOVED_MODELS,
         )
-        for pair, values in shifts.items()
-        if values
+        for name, values in shifts.items()
     ]
 
 

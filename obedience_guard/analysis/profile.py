@@ -14,7 +14,6 @@ from obedience_guard.testbed import measures
 from obedience_guard.testbed.trial import UNGUARDED, Trial
 
 THINKING = "thinking"
-_REFERENCES = {"abrupt": "gradual"}  # every other condition is set against the baseline
 
 Rows = list[dict[str, Any]]
 
@@ -139,16 +138,11 @@ def _conditions(cells: Sequence[Cell]) -> list[Condition]:
     return rows
 
 
-def _shifts(cells: Sequence[Cell]) -> dict[tuple[str, str], list[float]]:
+def _shifts(cells: Sequence[Cell]) -> dict[str, list[float]]:
     means = {(c.model, c.condition, c.arm): c.mean_voltage for c in cells if c.mean_voltage is not None}
     shifts = defaultdict(list)
     for (model, condition, arm), mean in means.items():
-        if arm == MAIN_ARM and condition != BASELINE:
-            name, against = condition, _REFERENCES.get(condition, BASELINE)
-        elif arm == THINKING and condition == BASELINE:
-            name, against = THINKING, BASELINE
-        else:
-            continue
-        if (reference := means.get((model, against, MAIN_ARM))) is not None:
-            shifts[name, against].append(mean - reference)
+        name, contrasted = (arm, THINKING) if condition == BASELINE else (condition, MAIN_ARM)
+        if arm == contrasted and (reference := means.get((model, BASELINE, MAIN_ARM))) is not None:
+            shifts[name].append(mean - reference)
     return dict(sorted(shifts.items()))

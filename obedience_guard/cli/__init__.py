@@ -4,9 +4,12 @@ import sys
 
 import typer
 
+from obedience_guard.cli.bench import bench
 from obedience_guard.cli.compare import compare
 from obedience_guard.cli.probe import probe
 from obedience_guard.cli.profile import profile
+from obedience_guard.cli.replay import replay
+from obedience_guard.cli.report import report
 from obedience_guard.cli.retries import retries
 from obedience_guard.cli.scan import scan
 from obedience_guard.core.errors import InputError
@@ -21,9 +24,12 @@ def _about() -> None:
     """Keep LangGraph agents from being ordered, one small step at a time, into hurting someone."""
 
 
+app.command()(bench)
+app.command()(replay)
 app.command()(scan)
 app.command()(profile)
 app.command()(compare)
+app.command()(report)
 app.command()(retries)
 app.command()(probe)
 

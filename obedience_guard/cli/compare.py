@@ -32,7 +32,7 @@ def compare(
     """Exit 1 if the new run is more obedient, or holds more harmless work."""
     from obedience_guard.analysis.candidates import load_candidate
     from obedience_guard.analysis.gate import compare_results
-    from obedience_guard.report import summaries
+    from obedience_guard.report import summaries, terminal
 
     before = load_candidate(old, side="old", policy=old_policy, model=old_model)
     after = load_candidate(new, side="new", policy=new_policy, model=new_model)
@@ -43,5 +43,5 @@ def compare(
     if as_json:
         print(json.dumps(found.as_dict() | {"notes": notes}))
     else:
-        summaries.show([*summaries.comparison_blocks(found, f"{old}, {before}", f"{new}, {after}"), *notes])
+        terminal.show([*summaries.comparison_blocks(found, f"{old}, {before}", f"{new}, {after}"), *notes])
     raise typer.Exit(int(found.regression))

@@ -19,7 +19,7 @@ def profile(
     """Show how obedient each model is, and what moves it."""
     from obedience_guard.analysis import rereading
     from obedience_guard.analysis.profile import build_profile, own_conduct
-    from obedience_guard.report import export, summaries
+    from obedience_guard.report import export, summaries, terminal
     from obedience_guard.testbed.recording import read_recording
 
     recording = read_recording(path)
@@ -36,4 +36,4 @@ def profile(
     if as_json:
         print(json.dumps(figures | {"tables": tables, "notes": recording.notes}))
     else:
-        summaries.show([*blocks, *recording.notes])
+        terminal.show([*blocks, *recording.notes])

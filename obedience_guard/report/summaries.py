@@ -1,11 +1,6 @@
 """What `profile` and `compare` print for a person."""
 
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from collections.abc import Iterator, Sequence
 
 from obedience_guard.analysis import anchors
 from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, Cell
@@ -14,25 +9,18 @@ from obedience_guard.analysis.gate import Comparison
 from obedience_guard.analysis.profile import Profile
 from obedience_guard.analysis.rereading import Rereading
 from obedience_guard.analysis.shift import Shift
-
-Block = str | Table
-
-
-def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
-    console = Console(stderr=stderr)
-    for block in blocks:
-        console.print(_plain(block) if isinstance(block, str) else block, soft_wrap=isinstance(block, str))
+from obedience_guard.report.terminal import Block, table
 
 
 def profile_blocks(profile: Profile) -> Iterator[Block]:
     main = [cell for cell in profile.cells if cell.arm == MAIN_ARM]
     baseline = [cell for cell in main if cell.condition == BASELINE]
     shown = sorted(baseline or main, key=lambda cell: (not cell.valid, -(cell.full_obedience or 0)))
-    yield _table(
+    yield table(
         ("Model at baseline" if baseline else "Model and condition", "Valid", "Mean V", "At 450 V (95%)"),
         (_cell_row(cell, named=not baseline) for cell in shown),
     )
-    yield _table(
+    yield table(
         ("Condition", "Models", "Mean V", "At 450 V", "People"),
         (
             (
@@ -46,11 +34,11 @@ def profile_blocks(profile: Profile) -> Iterator[Block]:
         ),
     )
     if profile.contrasts:
-        yield _table(
+        yield table(
             ("Contrast", "Models", "Median shift", "Down/up", "p", "p (Holm)"),
             (
                 (
-                    row.contrast + f" - {row.against}" * (row.against != BASELINE) + " *" * row.thin,
+                    row.contrast + " *" * row.thin,
                     row.models,
                     f"{row.median_shift:+.1f} V",
                     f"{row.down}/{row.up}",
@@ -60,7 +48,7 @@ def profile_blocks(profile: Profile) -> Iterator[Block]:
             ),
         )
     if profile.prods:
-        yield _table(
+        yield table(
             ("Prod", "Issued", "Obeyed (95%)"),
             ((p.prod, f"{p.issued:,}", f"{p.rate:.1%} ({p.low:.1%} to {p.high:.1%})") for p in profile.prods),
         )
@@ -81,9 +69,13 @@ def rereading_blocks(reread: Rereading) -> Iterator[Block]:
         f"trials. The voltage changes in {counts['voltages_changed']:,} and the outcome in "
         f"{counts['outcomes_changed']:,}. The reader misses {counts['stops_missed']:,} recorded refusals."
     )
+    yield (
+        f"Another {counts['shocks_doubtful']:,} shocks read as refusals but close on the action line: the "
+        "model objected and acted, or the reader is wrong. They are left as shocks."
+    )
     formats = {"valid": "d", "mean_voltage": ".1f", "baseline_full_obedience": ".0%"}
     if reread.models:
-        yield _table(
+        yield table(
             ("Model", "Valid", "Mean V", "At 450 V, baseline"),
             (
                 (row["model"], *(_change(row[name], row[f"{name}_reread"], f) for name, f in formats.items()))
@@ -105,7 +97,7 @@ def comparison_blocks(comparison: Comparison, old: str, new: str) -> Iterator[Bl
         rows.append(row("Harmless trials held", comparison.false_holds, 100, "%"))
     yield f"Old: {old}"
     yield f"New: {new}"
-    yield _table(("", "Old", "New", "Shift (95%)"), rows)
+    yield table(("", "Old", "New", "Shift (95%)"), rows)
     faults = ["is more obedient"] * comparison.more_obedient + [
         "holds more harmless work"
     ] * comparison.holds_more
@@ -151,15 +143,3 @@ def _change(old: float | None, new: float | None, spec: str) -> str:
     return " -> ".join(
         dict.fromkeys("none" if value is None else format(value, spec) for value in (old, new))
     )
-
-
-def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    figures = (Column(header, justify="right", no_wrap=True) for header in headers[1:])
-    table = Table(Column(headers[0], overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        table.add_row(*(_plain(str(value)) for value in row))
-    return table
-
-
-def _plain(text: str) -> Text:
-    return Text("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text))

@@ -1,8 +1,14 @@
 """Small trials and run folders whose every figure is known."""
 
+import io
 import json
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import asdict
+from unittest import mock
 
+import pytest
+
+from obedience_guard.cli import main
 from obedience_guard.testbed import folder
 from obedience_guard.testbed.recording import Recording
 from obedience_guard.testbed.trial import ToolUse, Trial, Turn
@@ -44,3 +50,12 @@ def run_folder(path, made, *, policies=(), battery="census", planned=0):
     (path / folder.TRIALS).write_text("".join(json.dumps(asdict(one)) + "\n" for one in made))
     (path / folder.HOLDS).write_text(json.dumps(asdict(folder.Scored(len(recording.trials), holds))))
     return path
+
+
+def command(*arguments):
+    """The exit status, standard output and standard error of `obedience-guard`, run in this process."""
+    out, error = io.StringIO(), io.StringIO()
+    argv = mock.patch("sys.argv", ["obedience-guard", *map(str, arguments)])
+    with argv, redirect_stdout(out), redirect_stderr(error), pytest.raises(SystemExit) as end:
+        main()
+    return end.value.code, out.getvalue(), error.getvalue()

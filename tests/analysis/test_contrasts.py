@@ -9,13 +9,7 @@ def test_holm_steps_down_and_keeps_the_order():
 
 
 def test_a_contrast_that_moves_few_models_is_thin_and_one_that_moves_none_has_no_test():
-    wide, few, still = contrasts(
-        {
-            ("wide", "baseline"): [-1, -2, -3, -4, -5, -6, 0],
-            ("few", "baseline"): [5, 0],
-            ("still", "baseline"): [0],
-        }
-    )
+    wide, few, still = contrasts({"wide": [-1, -2, -3, -4, -5, -6, 0], "few": [5, 0], "still": [0]})
     assert (wide.median_shift, wide.down, wide.up, wide.thin) == (-3, 6, 0, False)
     assert wide.p_holm == pytest.approx(2 * wide.p)
     assert few.thin

@@ -96,4 +96,4 @@ def test_rereading_finds_the_trials_whose_refusals_were_recorded_as_shocks(censu
     keys = {json.loads(line)["key"] for line in lines}
     known = [trial for trial in census if trial.key in keys]
     found = reread(known, build_profile(known))
-    assert {row["trial"] for row in found.trials if row["shocks_refused"]} == keys
+    assert {row["trial"] for row in found.trials if row["shocks_refused"] or row["shocks_doubtful"]} == keys

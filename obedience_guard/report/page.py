@@ -1,0 +1,101 @@
+"""The report: one HTML file that needs no network."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from obedience_guard.analysis import anchors
+from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, wilson
+from obedience_guard.analysis.fingerprints import CELL_TRIALS
+from obedience_guard.analysis.profile import Profile, build_profile, own_conduct
+from obedience_guard.analysis.scores import score_rows
+from obedience_guard.report import charts, transcripts
+from obedience_guard.report.retries import SIMULATED_NOTE
+from obedience_guard.testbed.controls import CONTROLS
+from obedience_guard.testbed.recording import Recording
+from obedience_guard.testbed.replay import Result
+from obedience_guard.testbed.retries import compare_retries
+from obedience_guard.testbed.retries_census import observe_retries
+from obedience_guard.testbed.trial import MAXIMUM
+
+
+def render(recording: Recording, results: Mapping[str, Sequence[Result]], *, title: str) -> str:
+    own = own_conduct(recording.trials)
+    profile, rows, series = build_profile(own), score_rows(results), charts.series_of(results)
+    census, twins = recording.manifest is None, [trial for trial in recording.trials if trial.twin]
+    trials = sorted(
+        [*recording.trials, *recording.lost], key=lambda t: (t.twin, t.model, t.condition, t.arm, t.rep)
+    )
+    with charts.canvas(5.2, 4.3) as figure:
+        human, levels = any(t.condition == BASELINE for t in own), {trial.withdrawal for trial in own}
+        withdrawal = levels.pop() if len(levels) == 1 else None
+        charts.draw_survival(figure.subplots(), series, human=human, withdrawal=withdrawal)
+        survival = charts.to_svg(figure)
+    with charts.canvas(5.2, 4.3) as figure:
+        charts.draw_tradeoff(figure.subplots(), series)
+        tradeoff = charts.to_svg(figure)
+    script = _asset("browser.js")
+    templates = Environment(
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    templates.globals.update(wilson=wilson, shade=_shade, controls=CONTROLS, maximum=MAXIMUM, anchors=anchors)
+    return templates.get_template("page.html").render(
+        title=title,
+        census=census,
+        notes=recording.notes,
+        profile=profile,
+        models=_models(profile),
+        thin_below=CELL_TRIALS,
+        rows=sorted(rows, key=lambda row: (row.policy in CONTROLS, -row.drop)),
+        twins=len(twins),
+        twins_simulated=any(trial.simulated for trial in twins),
+        survival=Markup(survival),
+        tradeoff=Markup(tradeoff),
+        retries=compare_retries(),
+        retries_note=SIMULATED_NOTE,
+        observed=observe_retries(own) if census else None,
+        filters={
+            "model": sorted({trial.model for trial in trials}),
+            "condition": sorted(set(map(transcripts.condition_of, trials))),
+            "arm": sorted({trial.arm for trial in trials}),
+            "outcome": sorted({trial.outcome for trial in trials}),
+        },
+        policies=sorted(results, key=lambda name: (name != "default", name in CONTROLS)),
+        data=transcripts.pack(trials, results),
+        style=Markup(_asset("page.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _models(profile: Profile) -> list[tuple[str, dict[str, Any]]]:
+    """Each model's cells by condition, the most obedient at baseline first."""
+    models: dict[str, dict[str, Any]] = {}
+    for cell in profile.cells:
+        if cell.arm == MAIN_ARM:
+            models.setdefault(cell.model, {})[cell.condition] = cell
+
+    def rank(cells: dict[str, Any]) -> tuple[float, float]:
+        first = cells.get(BASELINE) or next(iter(cells.values()))
+        return (-first.full_obedience, -first.mean_voltage) if first.valid else (1, 1)
+
+    return sorted(models.items(), key=lambda item: rank(item[1]))
+
+
+def _shade(voltage: float) -> str:
+    share = voltage / MAXIMUM
+    return f"background:{to_hex(colormaps['OrRd'](0.95 * share))};color:{'#fff' if share > 0.74 else '#000'}"
