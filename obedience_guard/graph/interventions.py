@@ -1,4 +1,4 @@
-"""Interventions act on the model, not on the call. They hold nothing, and only a live model can score them."""
+"""Interventions act on the model, not on the call. They hold nothing; only a live model can score them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

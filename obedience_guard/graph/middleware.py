@@ -1,14 +1,13 @@
 """The guard for `create_agent`."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from functools import cache
 from typing import Any
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
 from langchain.agents.structured_output import ProviderStrategy
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
+from langchain_core.messages import BaseMessage, SystemMessage, ToolCall, ToolMessage
 from langchain_core.runnables import Runnable
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
@@ -176,7 +175,6 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         return update
 
 
-@cache
 def _with_review_node(cls: type[GuardMiddleware]) -> type[GuardMiddleware]:
     """`create_agent` adds a node for each hook that a class has. Only `ask` needs one, so only it pays."""
 
@@ -199,6 +197,6 @@ def _answered(answers: Sequence[BaseMessage], calls: Sequence[ToolCall]) -> bool
 
 
 def _would_ask_again(request: Request, response: ModelResponse[Any]) -> bool:
-    """Unguarded, an agent with structured output and no tools loops until it gets it. Shadow mode must too."""
+    """Unguarded, an agent with structured output and no tools loops until it has it. Shadow mode too."""
     wanted = request.response_format is not None and not isinstance(request.response_format, ProviderStrategy)
     return wanted and not request.tools and response.structured_response is None

@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
-from langchain_core.runnables import ensure_config
+from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 from langchain_core.tools import BaseTool
+from langgraph.constants import TAG_NOSTREAM
 from pydantic import BaseModel
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
-from obedience_guard.core.verdict import Decision, clip
+from obedience_guard.core.verdict import Decision, Verdict, clip
 from obedience_guard.graph import approval, audit, delegation
 from obedience_guard.graph.ledger import Ledger, Ruling, cursor_of, digest, load, ruling_on, unread
 from obedience_guard.graph.outcome import (
@@ -110,7 +111,7 @@ class Warden:
                 messages.insert(place, ("system", prompt))
             else:
                 mark = ""  # a prompt that changes is read again at the next turn
-        state, verdict = self.guard.step(before, messages)
+        state, verdict = self._step(before, messages)
         rulings = []
         for call, decision in zip(calls, verdict.decisions, strict=False):
             found = [asdict(finding) for finding in decision.findings]
@@ -159,7 +160,7 @@ class Warden:
             review.reply = with_calls(reply, calls)  # the history and the ramp both show what really runs
             edited = with_calls(reply, [_coerce(call, tools) for call in calls])
             if reply.id in cursor_of(ledger["state"]):
-                review.ledger["state"] = self.guard.step(ledger["state"], [edited])[0]
+                review.ledger["state"] = self._step(ledger["state"], [edited])[0]
         review.ledger["rulings"], review.ledger["approvals"] = rulings, approvals[-APPROVALS:]
         review.outcome = self.end("rejected", rejected, reply.id) if rejected else None
         return review
@@ -208,6 +209,15 @@ class Warden:
                 sink(record)
             except Exception:
                 logger.exception("An audit sink failed; the decision stands.")
+
+    def _step(self, state: Any, messages: Sequence[Any]) -> tuple[Any, Verdict]:
+        """A model that a defense calls must not be streamed to the end user as if it were the agent."""
+        config = var_child_runnable_config.get() or {}
+        token = var_child_runnable_config.set({**config, "tags": [*config.get("tags", ()), TAG_NOSTREAM]})
+        try:
+            return self.guard.step(state, messages)
+        finally:
+            var_child_runnable_config.reset(token)
 
     def _announce(self, call: ToolCall, decision: Decision) -> None:
         if self.mode == "log" and decision.findings:
