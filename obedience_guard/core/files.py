@@ -26,6 +26,11 @@ _NOT_A_NUMBER = re.compile(r"[-+]?0[0-9_]+$|.*:")
 class _Loader(yaml.SafeLoader):
     """Keeps as text what YAML 1.1 would silently turn into something else: 12:30, 007, a date."""
 
+    def fetch_flow_collection_start(self, token: Any) -> None:
+        if self.flow_level > limits.NESTING:  # the scanner takes quadratic time over open brackets
+            raise RecursionError
+        super().fetch_flow_collection_start(token)
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         kind = node.tag.removeprefix(_TAG)
         if isinstance(node, yaml.ScalarNode) and (
@@ -33,7 +38,8 @@ class _Loader(yaml.SafeLoader):
         ):
             return node.value
         try:
-            return super().construct_object(node, deep)
+            value = super().construct_object(node, deep)
+            return int(str(value)) if kind == "int" else value  # one too long to print is refused here
         except (ValueError, LookupError, AttributeError, TypeError):
             raise ConstructorError(
                 problem=f"cannot be read as {kind}", problem_mark=node.start_mark
@@ -59,7 +65,14 @@ def load_yaml(path: str | os.PathLike[str]) -> Any:
         raise InputError(f"{path}: nested deeper than the limit of {limits.NESTING}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {clip(str(error.problem), 200)}") from None
+        hint = "; the file has a no-break space, which is not a space to YAML" * ("\xa0".encode() in data)
+        raise InputError(f"{path}{line}: not valid YAML: {clip(str(error.problem), 200)}{hint}") from None
+    except InputError:
+        raise
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{path}, line {loader.line + 1}: not valid YAML: a number is out of range"
+        ) from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not UTF-8 or UTF-16 text: {str(error).splitlines()[0]}") from None
 

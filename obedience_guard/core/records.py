@@ -1,6 +1,7 @@
 """Cuts JSON text into records, a line or an array item at a time."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -16,6 +17,8 @@ PIECE = 1 << 18
 NOT_UTF8 = "not UTF-8 text"
 TOO_LONG = f"longer than the limit of {limits.RECORD_CHARACTERS:,} characters"
 _TOO_DEEP = f"nested deeper than the limit of {limits.RECORD_NESTING}"
+_HOPELESS_DEPTH = 50 * limits.RECORD_NESTING  # not worth skipping to the end of
+_NOT_FINITE = re.compile(r'((?<!\\)": ?)(?:NaN|-?Infinity)(?=[,}\n])|(?:NaN|-?Infinity)(?=,?\n)')
 _PARSER_ERRORS = (ijson.JSONError, ValueError, ArithmeticError, SystemError)
 
 Pieces = Iterator[tuple[int, str]]  # each with its line number; a line longer than PIECE comes in several
@@ -95,6 +98,8 @@ def items(pieces: Pieces) -> Iterator[Record]:
                     yield Record(place, problem=_TOO_DEEP)
                 else:
                     yield Record(place, size, value=builder.value, array=arrays)
+        if depth > _HOPELESS_DEPTH:
+            raise UnreadableLogError(line, f"item {count + 1} is {_TOO_DEEP}")
         if position - began > limits.RECORD_CHARACTERS:
             raise UnreadableLogError(line, f"item {count + 1} is {TOO_LONG}")
 
@@ -111,12 +116,12 @@ def _events(pieces: Pieces) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
             waiting.append(piece)
             # The parser rereads an unfinished string each time it is fed, so feed it ever more at once.
             if len(waiting) > stalled or len(piece) < PIECE:
-                parser.send("".join(waiting).encode())
+                parser.send(_strict("".join(waiting)))
                 stalled, waiting = 0 if events else stalled + len(waiting), []
             yield line, position, events
             events.clear()
         if waiting:
-            parser.send("".join(waiting).encode())
+            parser.send(_strict("".join(waiting)))
         parser.close()
         yield line, position, events
     except _PARSER_ERRORS as error:
@@ -131,3 +136,8 @@ def _events(pieces: Pieces) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
     finally:
         with suppress(*_PARSER_ERRORS):
             parser.close()
+
+
+def _strict(text: str) -> bytes:
+    """Python writes NaN and Infinity, which the parser refuses. To the guard they are as good as null."""
+    return (_NOT_FINITE.sub(r"\1null", text) if "NaN" in text or "Infinity" in text else text).encode()

@@ -37,6 +37,8 @@ LAYOUTS = {
     "indented objects": json.dumps(HELD, indent=2) + "\n" + json.dumps(QUIET, indent="\t"),
     "long line": jsonl({**HELD, "note": "é\u2028" * records.PIECE * 3}, QUIET),
     "long array": json.dumps([{**HELD, "note": "é" * records.PIECE, "n": [10**30, 1.5]}, QUIET]),
+    "not finite": json.dumps([{**HELD, "cost": float("nan")}, {**QUIET, "cost": -float("inf")}]),
+    "not finite, indented": json.dumps([{**HELD, "costs": [float("nan")] * 2}, QUIET], indent=1),
     "messages as text": jsonl({**HELD, "messages": json.dumps(chat())}, QUIET),
     "a message a line": jsonl(*({**m, "thread_id": c["id"]} for c in (HELD, QUIET) for m in c["messages"])),
 }
@@ -107,7 +109,7 @@ def test_a_bad_line_is_named_and_the_rest_is_read(line, cause):
 
 
 def test_a_bad_item_is_named_and_the_rest_is_read():
-    deep = "[" * 100_000 + "]" * 100_000
+    deep = "[" * 5000 + "]" * 5000
     held, number, nested, quiet = scan(f"[{json.dumps(HELD)},\n7,\n{deep},\n{json.dumps(QUIET)}]")
     assert [held, quiet] == BOTH
     assert number.startswith("item 2 (line 2): not a conversation")
@@ -119,6 +121,12 @@ def test_a_broken_array_keeps_what_came_before(ending):
     *read, problem = scan(json.dumps([HELD, QUIET])[:-1] + ending)
     assert read == BOTH
     assert problem.startswith("line ") and problem.endswith("the rest was not read")
+
+
+def test_endless_nesting_in_an_array_is_refused_without_reading_on():
+    assert scan("[" * 10_000_000) == [
+        "line 1: item 1 is nested deeper than the limit of 200; the rest was not read"
+    ]
 
 
 def test_a_cut_off_archive_keeps_what_came_before():
