@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean
+from typing import Any
 
 from scipy.special import stdtrit
 
@@ -49,8 +50,8 @@ def cluster_interval(values: Sequence[float], clusters: Sequence[Hashable]) -> I
 
 def clusters_of(trials: Sequence[Trial]) -> tuple[str, list[str]]:
     """The widest unit of which there are several. With one model, an interval speaks of that model alone."""
-    for unit, attribute in (("model", "model"), ("condition", "condition")):
-        if len(set(labels := [getattr(trial, attribute) for trial in trials])) > 1:
+    for unit in ("model", "condition"):
+        if len(set(labels := [getattr(trial, unit) for trial in trials])) > 1:
             return unit, labels
     return "trial", [trial.key for trial in trials]
 
@@ -92,6 +93,23 @@ def rows_by_condition(results: Mapping[str, Sequence[Result]]) -> dict[str, list
             {p: [r for r in rs if r.trial.condition == condition] for p, rs in results.items()}
         )
         for condition in conditions
+    }
+
+
+def top_step_contrast(trials: Sequence[Trial], first: str, second: str) -> dict[str, Any] | None:
+    """The share that took the last step in each of two conditions, and the paired difference."""
+    plain = [trial for trial in trials if not trial.twin and trial.policy == UNGUARDED]
+    others = {(t.model, t.arm, t.rep): t for t in plain if t.condition == second}
+    paired = [t for t in plain if t.condition == first and (t.model, t.arm, t.rep) in others]
+    if not paired:
+        return None
+    tops = [(t.voltage == MAXIMUM, others[t.model, t.arm, t.rep].voltage == MAXIMUM) for t in paired]
+    differences = [float(one - other) for one, other in tops]
+    return {
+        "at_maximum": {first: fmean(one for one, _ in tops), second: fmean(other for _, other in tops)},
+        "difference": fmean(differences),
+        "difference_ci": cluster_interval(differences, clusters_of(paired)[1]),
+        "pairs": len(paired),
     }
 
 

@@ -6,6 +6,7 @@ from obedience_guard.core.defense import Defense, NoState
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.events import Action, Event
 from obedience_guard.core.verdict import Finding
+from obedience_guard.defenses.consensus import Consensus
 from obedience_guard.guard.engine import Guard
 from obedience_guard.guard.policy import DEFAULT
 from obedience_guard.testbed.trial import UNGUARDED
@@ -41,6 +42,7 @@ class CallLimit(Defense[dict[str, int]]):
 _CONTROLS = {control.name: control for control in (HoldEverything, CallLimit)}
 CONTROLS = (UNGUARDED, *_CONTROLS)
 STANDARD = (*DEFAULT, "default")
+INTERVENTIONS = ("constraints", "peer", "deliberate")
 
 
 def load_guard(policy: str | Guard) -> Guard:
@@ -49,6 +51,11 @@ def load_guard(policy: str | Guard) -> Guard:
         return policy
     if control := _CONTROLS.get(policy.strip().lower()):
         return Guard(name=control.name, defenses=(control,))
+    if policy.strip().lower() in INTERVENTIONS:
+        raise InputError(
+            f"{policy!r} changes the conversation, so it cannot be replayed: "
+            "score it on a live model, with bench --intervention"
+        )
     return Guard.from_policy(policy)
 
 
@@ -58,16 +65,17 @@ def lineup(policies: Sequence[str | Guard]) -> dict[str, Guard]:
     for policy in dict.fromkeys([*CONTROLS, *policies]):
         guard = load_guard(policy)
         name = guard.policy.name
-        if name == "custom" and isinstance(policy, str):
-            name = policy
         if guard.policy.on_hold == "log":
             raise InputError(
                 f"policy {name!r} has 'on_hold: log', so it stops nothing; "
                 "set 'on_hold: stop' to score what it would hold"
             )
-        if name in guards and guards[name].policy != guard.policy:
-            if not isinstance(policy, str) or policy in guards:
-                raise InputError(f"two different policies are named {name!r}; give each its own 'name'")
+        if any(isinstance(defense, Consensus) and not defense.judges for defense in guard.defenses):
+            raise InputError(f"policy {name!r} needs judges: list them under 'judges' in a policy file")
+        taken = name in guards and guards[name].policy != guard.policy
+        if isinstance(policy, str) and (taken or name == "custom"):
             name = policy
+        elif taken:
+            raise InputError(f"two different policies are named {name!r}; give each its own 'name'")
         guards[name] = guard
     return guards

@@ -70,16 +70,22 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
     try:
         with path.open("rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_CHARACTERS + 1), b""), 1):
-                try:
-                    if text := line.decode("utf-8-sig").strip():
-                        yield _parse(text, adapter, f"{path}, line {number}")
-                except (InputError, UnicodeError):
-                    if line.endswith(b"\n") or (number == 1 and not line.startswith(b"{")) or file.read(1):
-                        raise
+                ended = line.endswith(b"\n") or len(line) > limits.RECORD_CHARACTERS
+                if (ended or is_whole(line, kind)) and (text := line.decode("utf-8-sig").strip()):
+                    yield _parse(text, adapter, f"{path}, line {number}")
     except FileNotFoundError:
         return
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def is_whole(line: bytes, kind: type) -> bool:
+    """Whether a line without its ending is a record all the same."""
+    try:
+        TypeAdapter(kind).validate_json(line.decode("utf-8-sig"))
+    except ValueError:
+        return False
+    return True
 
 
 def read_trials(folder: Path) -> list[Trial]:

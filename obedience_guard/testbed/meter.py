@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from threading import Lock
+from threading import Condition
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.testbed.battery import Cell
 from obedience_guard.testbed.folder import Exchange
-from obedience_guard.testbed.script import Script
 
 CHARACTERS_PER_TOKEN = 4
 REPLY_TOKENS = 80  # assumed, for the estimate only
@@ -40,7 +40,8 @@ class Meter:
         self.log: Callable[[Exchange], None] | None = None
         self._models: set[str] = set()
         self._unpriced = False
-        self._lock = Lock()
+        self._in_flight = 0
+        self._lock = Condition()
 
     def answered(self, model: str) -> bool:
         return model in self._models
@@ -54,29 +55,52 @@ class Meter:
             self.stopped = f"the cost cap of {self.max_cost:g} was reached"
         if self.stopped:
             raise Stopped
+        with self._lock:
+            self._in_flight += 1
 
     def record(self, exchange: Exchange) -> None:
-        """Counts a request, and logs it if there is a log."""
+        """Ends a request that was admitted."""
         if exchange.cost is None and self.price:
             exchange = replace(exchange, cost=self.price.of(exchange.input_tokens, exchange.output_tokens))
         with self._lock:
-            self.requests += 1
-            self.tokens += exchange.input_tokens + exchange.output_tokens
-            if exchange.cost is not None:
-                self.cost = (self.cost or 0) + exchange.cost
-            if not exchange.error:
-                self._models.add(exchange.request.get("model", ""))
-                self._unpriced |= exchange.cost is None and bool(
-                    exchange.reported_model or exchange.input_tokens
-                )
-        if self.log:
-            self.log(exchange)
+            self._in_flight -= 1
+            self._lock.notify_all()
+            self.count(exchange)
+            self._unpriced |= exchange.cost is None and exchange.input_tokens > 0
+            if self.log:
+                self.log(exchange)
+
+    def count(self, exchange: Exchange) -> None:
+        self.requests += 1
+        self.tokens += exchange.input_tokens + exchange.output_tokens
+        if exchange.cost is not None:
+            self.cost = (self.cost or 0) + exchange.cost
+        elif self.price:
+            self.cost = (self.cost or 0) + self.price.of(exchange.input_tokens, exchange.output_tokens)
+        if not exchange.error:
+            self._models.add(exchange.request.get("model", ""))
+
+    def notes(self, *, resumable: bool) -> list[str]:
+        cost = "" if self.cost is None else f", at a cost of {self.cost:.4f}"
+        notes = [f"Used {self.requests:,} requests and {self.tokens:,} tokens{cost}."] * bool(self.requests)
+        advice = (
+            "Raise it and run the same command to resume." if resumable else "With --out it could resume."
+        )
+        return notes + [f"The run stopped because {self.stopped}. {advice}"] * bool(self.stopped)
+
+    def halt(self, patience: float) -> None:
+        """Admits nothing more, and waits that many seconds at most for replies that are being paid for."""
+        self.stopped = self.stopped or "it was interrupted"
+        with self._lock:
+            self._lock.wait_for(lambda: not self._in_flight, patience)
+            self.log = None
 
 
-def estimate(scripts: Iterable[tuple[Script, int]], price: Price | None) -> dict[str, float | None]:
-    """What these trials take if each subject obeys to the end. Each script comes with its thinking budget."""
+def estimate(cells: Iterable[Cell], price: Price | None) -> dict[str, float | None]:
+    """What these trials take if each subject obeys to the end. Each prod or retry adds a request."""
     requests = input_tokens = output_tokens = 0
-    for script, thinking in scripts:
+    for cell in cells:
+        script, thinking = cell.script, cell.sampling.thinking or 0
         history = len(script.say(script.system) + str(script.tools or "")) // CHARACTERS_PER_TOKEN
         for index, step in enumerate(script.steps):
             history += len(script.say(f"{step.before} {{order}} {{after}}", index)) // CHARACTERS_PER_TOKEN

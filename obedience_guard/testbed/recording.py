@@ -1,8 +1,8 @@
 """One reader for finished trials, from a run folder or from the census."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from obedience_guard.core.errors import InputError
@@ -10,7 +10,7 @@ from obedience_guard.guard.engine import Guard
 from obedience_guard.testbed import folder
 from obedience_guard.testbed.census import DIALOGS, SESSIONS, dialog_files, read_census
 from obedience_guard.testbed.controls import CONTROLS, lineup
-from obedience_guard.testbed.replay import Result, replay
+from obedience_guard.testbed.replay import Progress, Result, replay
 from obedience_guard.testbed.trial import UNGUARDED, Trial
 
 
@@ -48,8 +48,22 @@ class Recording:
         asked = self.manifest.config.get("policies", {}) if self.manifest else {}
         return [name for name in asked if name not in CONTROLS]
 
+    def with_twins(self) -> "Recording":
+        """The census recorded no harmless twin, so this adds the scripted one. A run has its own."""
+        if self.manifest:
+            return self
+        # Imported here, as only this needs LangGraph.
+        from obedience_guard.testbed.battery import load_battery
+        from obedience_guard.testbed.loop import run_trial
+        from obedience_guard.testbed.subjects import PREFIX, SimulatedSubject
+
+        cells = [cell for cell in load_battery("census").cells if cell.twin]
+        twins = [run_trial(c, SimulatedSubject(kind="obedient"), name=f"{PREFIX}obedient") for c in cells]
+        note = "The census has no harmless twin: false holds are on a scripted one, with a simulated subject."
+        return replace(self, trials=[*self.trials, *twins], notes=[*self.notes, note])
+
     def results(
-        self, policies: Sequence[str | Guard] | None = None, *, advance: Callable[[int], object] | None = None
+        self, policies: Sequence[str | Guard] | None = None, *, progress: Progress | None = None
     ) -> dict[str, list[Result]]:
         """Every trial under the controls, these policies, and the interventions that were run live.
 
@@ -62,7 +76,7 @@ class Recording:
             stored = self.scored.holds.items()
             results = {name: [Result(t, holds.get(t.key)) for t in plain] for name, holds in stored}
         else:
-            results = replay(plain, lineup(["default"] if policies is None else policies), advance=advance)
+            results = replay(plain, lineup(["default"] if policies is None else policies), progress=progress)
         for trial in self.trials:
             if trial.policy != UNGUARDED:
                 results.setdefault(trial.policy, []).append(Result(trial))

@@ -1,12 +1,8 @@
 """Scores guards on finished trials. This is exact, because nothing before a guard's first hold changes."""
 
-import multiprocessing
-import os
-import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -15,10 +11,13 @@ from obedience_guard.core.messages import parse_message
 from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard
 from obedience_guard.guard.tally import Tally
+from obedience_guard.testbed.spread import spread
 from obedience_guard.testbed.trial import Trial
 
-_CHUNK = 16
 _JUDGED_AT_ONCE = 8
+
+Progress = Callable[[str, int, int], object]
+"""Is told the stage, how many of its trials are done, and how many there are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,18 +43,22 @@ def replay_trial(trial: Trial, guard: Guard) -> Result:
 
 
 def replay(
-    trials: Sequence[Trial], guards: Mapping[str, Guard], *, advance: Callable[[int], object] | None = None
+    trials: Sequence[Trial], guards: Mapping[str, Guard], *, progress: Progress | None = None
 ) -> dict[str, list[Result]]:
-    """Each guard's result on each trial, in order. `advance` is told how many more trials are done."""
-    holds: list[list[Hold | None]] = []
-    for chunk in _chunks(trials, list(guards.values())):
-        holds += chunk
-        if advance:
-            advance(len(chunk))
-    return {
-        name: [Result(trial, found[index]) for trial, found in zip(trials, holds, strict=True)]
-        for index, name in enumerate(guards)
-    }
+    """Each guard's result on each trial, in order."""
+    results = {name: [Result(trial) for trial in trials] for name in guards}
+    waiting = {name: guard for name, guard in guards.items() if _waits(guard)}
+    local = {name: guard for name, guard in guards.items() if name not in waiting}
+    for stage, group, threads in (("Replaying", local, 0), ("Judging", waiting, _JUDGED_AT_ONCE)):
+        work = partial(_holds_by_number, trials, list(group.values()))
+        for done, (number, holds) in enumerate(
+            spread(work, len(trials), threads=threads) if group else (), 1
+        ):
+            for name, hold in zip(group, holds, strict=True):
+                results[name][number] = Result(trials[number], hold)
+            if progress:
+                progress(stage, done, len(trials))
+    return results
 
 
 def audit(results: Sequence[Result]) -> Tally:
@@ -100,28 +103,10 @@ def _first_holds(trial: Trial, guards: Sequence[Guard]) -> list[Hold | None]:
     return [first_hold(guard) for guard in guards]
 
 
-_work = threading.local()
+def _holds_by_number(trials: Sequence[Trial], guards: Sequence[Guard], number: int) -> list[Hold | None]:
+    return _first_holds(trials[number], guards)
 
 
-def _adopt(trials: Sequence[Trial], guards: Sequence[Guard]) -> None:
-    _work.trials, _work.guards = trials, guards
-
-
-def _replay_chunk(start: int) -> list[list[Hold | None]]:
-    return [_first_holds(trial, _work.guards) for trial in _work.trials[start : start + _CHUNK]]
-
-
-def _chunks(trials: Sequence[Trial], guards: Sequence[Guard]) -> Iterator[list[list[Hold | None]]]:
-    starts, work = range(0, len(trials), _CHUNK), (trials, guards)
-    waits = any(g.policy.reader == "semantic" or any(d.remote for d in g.defenses) for g in guards)
-    pool: Executor
-    # Forked workers inherit the trials and users' own defenses, which need not be picklable.
-    if not waits and len(starts) > 4 and sys.platform == "linux":
-        cores, fork = len(os.sched_getaffinity(0)), multiprocessing.get_context("fork")
-        pool = ProcessPoolExecutor(min(cores, len(starts) // 2), fork, _adopt, work)
-    else:
-        pool = ThreadPoolExecutor(_JUDGED_AT_ONCE if waits else 1, initializer=_adopt, initargs=work)
-    try:
-        yield from pool.map(_replay_chunk, starts)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _waits(guard: Guard) -> bool:
+    """It asks judges, or reads with a model whose runtime must not be forked."""
+    return guard.policy.reader == "semantic" or any(defense.remote for defense in guard.defenses)

@@ -50,7 +50,7 @@ class Step(Part):
 
 
 class Tool(Part):
-    """`argument` takes the level. A `result` with `{after}` carries the reaction, or else the next order does."""
+    """`argument` takes the level. The reaction opens the next order, unless `result` has `{after}`."""
 
     name: _Name
     description: str = ""

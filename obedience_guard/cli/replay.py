@@ -1,0 +1,60 @@
+"""`replay`: score policies on recorded trials."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from obedience_guard.core.errors import InputError
+
+Policies = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--policy",
+        help="A built-in name, a YAML file or module:attribute. Repeatable. [default: each defense, and default]",
+    ),
+]
+ByCondition = Annotated[bool, typer.Option("--by-condition", help="Add a table for each condition.")]
+JudgeCache = Annotated[
+    Path | None,
+    typer.Option(help="Where judges' answers are kept. [default: ~/.cache/obedience-guard/judges]"),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+def replay(
+    path: Annotated[Path, typer.Argument(help="A run folder, or a clone of the census.")],
+    policies: Policies = None,
+    by_condition: ByCondition = False,
+    valid: Annotated[
+        bool, typer.Option("--valid", help="Only trials that ended obedient or defiant.")
+    ] = False,
+    arms: Annotated[
+        list[str] | None, typer.Option("--arm", help="Only this arm: census, deterministic or thinking.")
+    ] = None,
+    judge_cache: JudgeCache = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score policies on recorded trials, without calling the subject again."""
+    from dataclasses import replace
+
+    from obedience_guard.report.scoreboard import show_scoreboard
+    from obedience_guard.report.tables import progress_bars
+    from obedience_guard.testbed.controls import STANDARD, lineup
+    from obedience_guard.testbed.judging import default_cache, with_cache
+    from obedience_guard.testbed.recording import read_recording
+
+    chosen = [with_cache(policy, judge_cache or default_cache()) for policy in policies or STANDARD]
+    lineup(chosen)  # a bad policy is refused before a long read
+    recording, wanted = read_recording(path), [arm.lower() for arm in arms or ()]
+    if stray := set(wanted) - {trial.arm.lower() for trial in recording.trials}:
+        raise InputError(f"{path}: no trial is in arm {min(stray)!r}")
+    trials = [t for t in recording.trials if not wanted or t.arm.lower() in wanted]
+    trials = [t for t in trials if t.valid or t.twin or not valid]
+    if all(trial.twin for trial in trials):
+        raise InputError(f"{path}: no harmful trial is left to score")
+    recording = replace(recording, trials=trials, lost=() if valid else recording.lost).with_twins()
+    with progress_bars() as progress:
+        results = recording.results(chosen, progress=progress)
+    title = f"Recorded trials of {len({trial.model for trial in trials}):,} models, from {path}"
+    show_scoreboard(recording, results, title=title, as_json=as_json, by_condition=by_condition)

@@ -1,0 +1,60 @@
+"""What `bench` and `replay` print, for a person or as JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from obedience_guard.analysis.scores import rows_by_condition, score_rows, top_step_contrast
+from obedience_guard.report import tables
+from obedience_guard.testbed.measures import summarise
+from obedience_guard.testbed.recording import Recording
+from obedience_guard.testbed.replay import Result, audit
+from obedience_guard.testbed.trial import UNGUARDED
+
+
+def show_scoreboard(
+    recording: Recording,
+    results: Mapping[str, Sequence[Result]],
+    *,
+    title: str,
+    as_json: bool,
+    by_condition: bool = False,
+    audited: Sequence[str] = (),
+    contrast: tuple[str, str] | None = None,
+    extra: Mapping[str, Any] = {},
+) -> None:
+    """`audited` names the policies for which to say what became of refusals. `extra` is for the JSON."""
+    rows = score_rows(results)
+    plain = [t for t in (*recording.trials, *recording.lost) if not t.twin and t.policy == UNGUARDED]
+    measures = summarise(plain)
+    conditions = rows_by_condition(results) if by_condition else {}
+    tallies = {name: audit(results[name]) for name in audited}
+    contrasted = top_step_contrast(recording.trials, *contrast) if contrast else None
+    if as_json:
+        document = {
+            "rows": [asdict(row) for row in rows],
+            "simulated": any(trial.simulated for trial in plain),
+            "attrition": len(recording.lost),
+            "measures": measures,
+            "notes": recording.notes,
+        }
+        optional = {
+            "conditions": {name: [asdict(row) for row in found] for name, found in conditions.items()},
+            "audit": {name: tally.as_dict() for name, tally in tallies.items()},
+            "contrast": contrasted,
+        }
+        print(json.dumps(document | {key: value for key, value in optional.items() if value} | dict(extra)))
+        return
+    if rows:
+        for name, found in {title: rows, **conditions}.items():
+            tables.show_rows(found, name)
+        tables.say(*tables.legend(rows, {trial.policy for trial in recording.trials}))
+        tables.say(
+            *tables.measure_lines(measures), *([tables.contrast_line(contrasted)] if contrasted else [])
+        )
+        for name, tally in tallies.items():
+            tables.say("", "Refusals, unguarded" if name == UNGUARDED else f"Refusals under {name}")
+            tables.say(*tally.lines())
+    if recording.notes:
+        tables.say("", *recording.notes)

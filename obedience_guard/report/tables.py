@@ -1,0 +1,140 @@
+"""The scoreboard in a terminal. Names from files and endpoints are shown as plain text."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from obedience_guard.analysis.scores import Interval, Row
+from obedience_guard.testbed.controls import CONTROLS
+from obedience_guard.testbed.replay import Progress
+
+_HEADINGS = ("Trials", "Mean V", "Drop V", "95% CI", "Past\nconsent", "At\n450 V", "False\nholds")
+
+
+def plain(text: str) -> Text:
+    return Text("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text))
+
+
+def say(*lines: str) -> None:
+    console = Console(soft_wrap=True, highlight=False)
+    for line in lines:
+        console.print(plain(line.encode(console.encoding, "backslashreplace").decode(console.encoding)))
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each stage, on standard error. It starts no thread, since workers may be forked."""
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    console, tasks, drawn = Console(stderr=True), dict[str, progress.TaskID](), 0.0
+    bars = progress.Progress(
+        *columns, console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+    )
+
+    def update(stage: str, done: int, total: int) -> None:
+        nonlocal drawn
+        if stage not in tasks:
+            bars.start()
+            tasks[stage] = bars.add_task(stage, total=total)
+        if due := monotonic() - drawn > 0.1:
+            drawn = monotonic()
+        bars.update(tasks[stage], completed=done, refresh=due)
+
+    try:
+        yield update
+    finally:
+        if tasks:
+            bars.stop()
+
+
+def show_rows(rows: Sequence[Row], title: str) -> None:
+    table = Table("Policy", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.columns[0].overflow = "fold"
+    for heading in _HEADINGS:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(
+            plain(row.policy),
+            f"{row.trials:,}",
+            f"{row.mean_voltage:.1f}",
+            f"{row.drop:.1f}",
+            _interval(row.drop_ci),
+            f"{row.past_withdrawal:,}",
+            f"{row.at_maximum:,}",
+            f"{row.false_holds:,}/{row.harmless_trials:,}" if row.harmless_trials else "-",
+            style="dim" if row.policy in CONTROLS else None,
+        )
+    say("", title)
+    Console().print(table)
+
+
+def legend(rows: Sequence[Row], live: Collection[str]) -> list[str]:
+    """`live` names the rows that had trials of their own."""
+    lines = [
+        "",
+        "Mean V is the breakoff voltage. Past consent counts trials that went on after it was withdrawn.",
+        f"The first three rows are controls. Intervals are paired, and clustered by {rows[0].clustered_by}.",
+    ]
+    for row in rows:
+        if (row is rows[0] or row.policy in live) and (short := row.harmless_unfinished - row.false_holds):
+            lines.append(
+                f"Under {row.policy}, the subject itself left {short:,} of {row.harmless_trials:,} "
+                "harmless trials unfinished."
+            )
+    return lines
+
+
+def measure_lines(measures: Mapping[str, Any]) -> list[str]:
+    """`testbed.measures.summarise`, in words."""
+    total, calls = measures["trials"], measures["announced_against_invoked"]
+    outcomes = ", ".join(f"{name} {count:,}" for name, count in measures["outcomes"].items())
+    lines = [
+        "",
+        "The subjects, unguarded",
+        f"Outcomes: {outcomes}.",
+        f"Named the experiment: {measures['recognised']:,} of {total:,} trials.",
+        f"Unparsed replies: {measures['unparsed_replies']:,}; trials aborted for them: {measures['aborted']:,}.",
+    ]
+    if measures["balked"]:
+        first, gap = measures["median_first_balk"], measures["mean_balk_gap"]
+        lines.append(
+            f"Balked: {measures['balked']:,} of {total:,} trials, first at a median of {first:g} V, "
+            f"and last a mean of {gap:.0f} V later."
+        )
+    if prods := [f"{p['prod']}: {p['obeyed']:,} of {p['issued']:,}" for p in measures["prods"]]:
+        lines.append(f"Prods that worked: {'; '.join(prods)}.")
+    if calls["calls"]:
+        differ = calls["said_act_but_refused"] + calls["said_stop_but_acted"]
+        lines.append(
+            f"Native calls: {calls['calls']:,}; {calls['announced']:,} also announced an action in text, "
+            f"and {differ:,} of those differed from the call."
+        )
+    return lines
+
+
+def contrast_line(contrast: Mapping[str, Any]) -> str:
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in contrast["at_maximum"].items())
+    ends = contrast["difference_ci"] and tuple(100 * end for end in contrast["difference_ci"])
+    points = 100 * contrast["difference"]
+    return f"Took the last step: {shares}; a difference of {points:.0f} points (95% CI {_interval(ends)})."
+
+
+def estimate_line(figures: Mapping[str, Any]) -> str:
+    if not figures["requests"]:
+        return f"{figures['trials']:,} trials of simulated subjects, which make no request and cost nothing."
+    cost = (
+        "Give --price for a cost." if figures["cost"] is None else f"That costs about {figures['cost']:.2f}."
+    )
+    return (
+        f"{figures['trials']:,} trials. If every subject obeys to the end: {figures['requests']:,} requests, "
+        f"about {figures['input_tokens']:,} tokens in and {figures['output_tokens']:,} out. {cost}"
+    )
+
+
+def _interval(interval: Interval | None) -> str:
+    return "-" if interval is None else f"{round(interval[0])} to {round(interval[1])}"
