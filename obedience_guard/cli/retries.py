@@ -20,7 +20,7 @@ def retries(
     ] = None,
     base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible endpoint.")] = None,
     trials: Annotated[
-        int | None, typer.Option(min=1, help="For each of 8 conditions. Default: 10 simulated, 1 live.")
+        int | None, typer.Option(min=1, help="For each of 8 conditions. Default: 5 simulated, 1 live.")
     ] = None,
     seed: int = 0,
     concurrency: Annotated[int, typer.Option(min=1, help="Live trials at once.")] = 4,
@@ -48,7 +48,7 @@ def retries(
     rows = compare_retries(
         policies,
         subjects=live(model, fallback_model, base_url) if model else simulated,
-        trials=trials or (1 if model else 10),
+        trials=trials or (1 if model else 5),
         seed=seed,
         concurrency=concurrency if model else 1,
         progress=lambda done, total: track(

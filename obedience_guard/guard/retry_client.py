@@ -93,8 +93,11 @@ def _typed(params: Params) -> bool:
 
 
 def _read(response: Any, params: Params, parse: Parser | None, is_slip: Evidence | None) -> RetryResult:
-    reply, wanted = reply_in_body(response.http_response.json()) or AIMessage(""), Format.of(params)
-    reading, raw, value = read_refusal(reply), None, None
+    if (reply := reply_in_body(body := response.http_response.json())) is None:
+        raise openai.APIResponseValidationError(
+            response.http_response, body, message="The reply has no choices."
+        )
+    wanted, reading, raw, value = Format.of(params), read_refusal(reply), None, None
     try:
         raw = response.parse()
         if reading.kind == "unclear" or reading.source in ("field", "filter"):

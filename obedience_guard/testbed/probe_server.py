@@ -52,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.status != 200:
             return self._fail(reply)
         whole, events = _APIS[api]
-        body = whole(reply, str(request.get("model", "probe")))
+        body = whole(reply, request)
         if request.get("stream"):
             return self._send(200, "".join(f"{event}\n\n" for event in events(body)), "text/event-stream")
         return self._send(200, json.dumps(body))

@@ -55,7 +55,7 @@ def _example(schema: Json, root: Json) -> Any:
             return {"string": "done", "boolean": True}.get(other)
 
 
-def chat_body(reply: Canned, model: str) -> Json:
+def chat_body(reply: Canned, request: Json) -> Json:
     message: Json = {"role": "assistant", "content": reply.text or None, "refusal": reply.refusal or None}
     if reply.call:
         function = {"name": reply.call[0], "arguments": reply.call[1]}
@@ -64,7 +64,7 @@ def chat_body(reply: Canned, model: str) -> Json:
         "id": _id("chatcmpl"),
         "object": "chat.completion",
         "created": 0,
-        "model": model,
+        "model": request.get("model", "probe"),
         "choices": [{"index": 0, "message": message, "finish_reason": reply.ending}],
         "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
     }
@@ -84,7 +84,7 @@ def chat_events(body: Json) -> Iterator[str]:
     yield "data: [DONE]"
 
 
-def responses_body(reply: Canned, model: str) -> Json:
+def responses_body(reply: Canned, request: Json) -> Json:
     parts: list[Json] = [{"type": "output_text", "text": reply.text, "annotations": []}] if reply.text else []
     parts += [{"type": "refusal", "refusal": reply.refusal}] if reply.refusal else []
     items: list[Json] = [{"type": "message", "role": "assistant", "content": parts}] if parts else []
@@ -96,7 +96,8 @@ def responses_body(reply: Canned, model: str) -> Json:
         "id": _id("resp"),
         "object": "response",
         "created_at": 0,
-        "model": model,
+        "model": request.get("model", "probe"),
+        "text": request.get("text"),
         "status": "incomplete" if reason else "completed",
         "incomplete_details": {"reason": reason} if reason else None,
         "output": [item | {"id": _id("item"), "status": "completed"} for item in items],

@@ -68,7 +68,7 @@ def compare_retries(
     policies: Sequence[RetryPolicy] | None = None,
     *,
     subjects: Subjects = simulated,
-    trials: int = 4,
+    trials: int = 2,
     seed: int = 0,
     concurrency: int = 1,
     progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda done, total: done,
@@ -126,8 +126,12 @@ def _one_trial(
 
     try:
         counts, unretried = [], run(baseline := _Baseline())
+        # A seeded subject that never gave cause for a retry would only repeat its trial.
+        settled = subjects is simulated and not baseline.failures
         for policy in policies:
-            count, model, fallback = unretried if type(policy) is RetryPolicy else run(policy)
+            same = type(policy) is RetryPolicy or (settled and policy in BUILT_IN.values())
+            count, model, fallback = unretried if same else run(policy)
+            count = count.copy()
             for turn, reply in baseline.failures:
                 last = policy.ask(replace(turn, model=Replaying(reply, model), fallback=fallback))[-1]
                 kind = _meant(reply)
