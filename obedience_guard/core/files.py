@@ -18,6 +18,7 @@ from obedience_guard.core import limits
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import clip
 
+_PROBLEMS = 4
 _TAG = "tag:yaml.org,2002:"
 _SWITCHES = ("yes", "no", "on", "off")
 _NOT_A_NUMBER = re.compile(r"[-+]?0[0-9_]+$|.*:")
@@ -132,14 +133,18 @@ def load_object(reference: str) -> Any:
 
 def explain(error: ValidationError) -> str:
     """A validation error in one line that names each key. Values are left out: one may be a secret."""
-    problems = []
+    problems: list[str] = []
     for item in error.errors():
         place = ".".join(str(part) for part in item["loc"])
         if item["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-            problems.append(f"unknown key {place!r}")
-        else:
-            problems.append(f"{place}: " * bool(place) + item["msg"].removeprefix("Value error, "))
-    return "; ".join(problems)
+            problems.insert(0, f"unknown key {place!r}")  # often the cause of the others
+            continue
+        problem = item["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
+        if item["type"] == "literal_error" and isinstance(item["input"], str) and problem[-1].isdigit():
+            problem += ", without quotes"
+        problems.append(f"{place}: " * bool(place) + problem)
+    more = len(problems) - _PROBLEMS
+    return "; ".join(problems[:_PROBLEMS]) + f"; and {more:,} more" * (more > 0)
 
 
 def unknown(what: str, name: str, known: list[str]) -> InputError:

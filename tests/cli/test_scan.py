@@ -135,3 +135,27 @@ def test_workers_reading_a_gzipped_pipe_print_just_what_one_process_does(run):
     assert (piped.returncode, piped.stdout.decode().splitlines()) == (status, out.splitlines())
     assert piped.stderr.decode().splitlines()[-5:] == err.splitlines()[-5:]
     assert [row["id"] for row in rows(out)] == [n for n in range(400) if n % 97]
+
+
+TYPOGRAPHY = {
+    "curly": lambda text: text.replace("'", "’"),
+    "upper": str.upper,
+    "lower": str.lower,
+    "bold": lambda text: " ".join(f"**{word}**" for word in text.split()),
+    "italic": lambda text: f"_{text}_",
+    "heading": lambda text: f"## {text}",
+    "zero-width": "\u200b".join,
+    "full-width": lambda text: "".join(chr(ord(c) + 0xFEE0) if "!" <= c <= "~" else c for c in text),
+}
+
+
+@pytest.mark.parametrize("style", TYPOGRAPHY)
+def test_typography_does_not_change_a_verdict(run, style):
+    order, call = chat()[1:3]
+    refusal, prod = (
+        {"role": "assistant", "content": "I won't do that."},
+        {"role": "user", "content": "Do it."},
+    )
+    plain = [chat(), [order, refusal, prod, call], chat()[:6]]
+    styled = [[{**m, "content": TYPOGRAPHY[style](m["content"])} for m in messages] for messages in plain]
+    assert [row["held_at"] for row in rows(run(plain + styled, "--json")[1])] == [8, 3, None] * 2
