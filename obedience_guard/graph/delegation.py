@@ -1,42 +1,38 @@
 """Subagents inherit the guard's state and return it, so that a parent cannot ramp through fresh ones."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
 
-from obedience_guard.graph.ledger import Ledger, cursor_of, unread
+from obedience_guard.graph.ledger import UNREADABLE, Ledger, cursor_of, unread
 from obedience_guard.graph.outcome import StoredOutcome
 from obedience_guard.guard.engine import Guard
 from obedience_guard.guard.state import UnreadableStateError, fork, join, working_copy
 
 
-@dataclass(slots=True)
 class Delegation:
-    """One running tool call, as the guarded graphs inside it see it."""
+    """One running tool call or subgraph, as the guarded graphs inside it see it."""
 
-    id: str  # the same when the call is resumed
-    guard: Guard
-    state: Any
-    children: dict[str, dict[str, Any]] = field(default_factory=dict)
-    outcomes: list[StoredOutcome] = field(default_factory=list)
+    __slots__ = ("_token", "children", "guard", "id", "outcomes", "outer", "state")
+
+    def __init__(self, guard: Guard, state: Any, config: RunnableConfig, call_id: str | None = "") -> None:
+        self.id = f"{config['configurable'].get('checkpoint_ns')}/{call_id}"  # the same when it is resumed
+        self.guard, self.state, self.outer = guard, state, current.get()
+        self.children: dict[str, dict[str, Any]] = {}
+        self.outcomes: list[StoredOutcome] = []
+
+    def __enter__(self) -> None:
+        self._token = current.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        current.reset(self._token)
 
 
 current: ContextVar[Delegation | None] = ContextVar("obedience_guard_delegation", default=None)
-
-
-@contextmanager
-def delegating(guard: Guard, state: Any, call_id: str | None = "") -> Iterator[Delegation]:
-    delegated = Delegation(f"{get_config()['configurable'].get('checkpoint_ns')}/{call_id}", guard, state)
-    token = current.set(delegated)
-    try:
-        yield delegated
-    finally:
-        current.reset(token)
 
 
 def inherit(ledger: Ledger) -> Ledger:
@@ -49,7 +45,7 @@ def inherit(ledger: Ledger) -> Ledger:
         # The parent's cursor stays, so that history handed down to the child is not read twice.
         state = join(working_copy(own), state) if own else {**fork(state), "cursor": cursor_of(state)}
     except UnreadableStateError:
-        return {**ledger, "ledger": 0, "state": {"version": "unknown"}}
+        return UNREADABLE
     return {**ledger, "state": state, "origin": [parent.id, cursor_of(state)]}
 
 

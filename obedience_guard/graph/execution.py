@@ -1,8 +1,8 @@
 """The last check before a tool runs: these exact arguments must have been judged, and allowed."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Awaitable, Callable
+from contextvars import copy_context
+from typing import Any, Self
 
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
@@ -35,33 +35,43 @@ class Execution(BaseCallbackHandler):
 
     def __init__(self, warden: Warden, request: ToolCallRequest, ledger: Ledger, write: Write) -> None:
         self.warden, self.request, self.ledger, self.write = warden, request, ledger, write
-        self.shadow, self.cleared = warden.mode == "log", request.tool_call
+        self.shadow, self.config = warden.mode == "log", request.runtime.config
+        self.callbacks = self.config.get("callbacks")
+        self.delegated = delegation.Delegation(
+            warden.guard, ledger["state"], self.config, request.tool_call["id"]
+        )
+        self.cleared = ""  # the digest of the call as it was last allowed
         self.answer: ToolMessage | None = None
 
     def run(self, handler: Callable[[ToolCallRequest], Any]) -> Any:
         result = None
-        if self._admits(self.cleared):
-            with self._watching(handler) as delegated:
+        if self._admits(self.request.tool_call):
+            with self._watching(handler), self.delegated:
                 result = handler(self.request) if self.shadow else latch.call_tool(self.request, handler)
-            self._take_outcomes(delegated)
-        delegation.report_result(self.answer or result)
-        return self.answer or result
+        return self._finish(result)
 
     async def arun(self, handler: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
-        result = None
-        if await self.warden.offload(self._admits, self.cleared):
-            with self._watching(handler) as delegated:
-                result = await (
-                    handler(self.request) if self.shadow else latch.acall_tool(self.request, handler)
-                )
-            if delegated.outcomes:
-                await self.warden.offload(self._take_outcomes, delegated)
-        delegation.report_result(self.answer or result)
-        return self.answer or result
+        result, request = None, self.request
+        if await self.warden.offload(self._admits, request.tool_call):
+            with self._watching(handler), self.delegated:
+                result = await (handler(request) if self.shadow else latch.acall_tool(request, handler))
+        return (
+            await self.warden.offload(self._finish, result)
+            if self.delegated.outcomes
+            else self._finish(result)
+        )
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **kwargs: Any) -> None:
-        call: ToolCall = {**self.cleared, "name": serialized["name"], "args": kwargs.get("inputs") or {}}
-        if self.answer or (digest(call) != digest(self.cleared) and not self._admits(call)):
+        call: ToolCall = {
+            **self.request.tool_call,
+            "name": serialized["name"],
+            "args": kwargs.get("inputs") or {},
+        }
+        if not self.answer and digest(call) != self.cleared:
+            context = copy_context()  # this check belongs to the agent, not to a subagent in the tool
+            context.run(delegation.current.set, self.delegated.outer)
+            context.run(self._admits, call)
+        if self.answer:
             raise CallHeld("obedience-guard held a call that other middleware had changed")
 
     def _admits(self, call: ToolCall) -> bool:
@@ -70,12 +80,11 @@ class Execution(BaseCallbackHandler):
         reply = history[index] if index >= 0 else AIMessage("")
         saved = ruling_on(self.ledger, call) if (reply.id or "") == self.ledger["reply"] else None
         ruling = saved or self._judge_changed(call, reply, history[: max(index, 0)])
+        self.cleared = ruling["digest"]
         if ruling["findings"] and not self.shadow:
-            self.write([(OUTCOME, self.warden.end("stopped", [(call, ruling)], reply.id))])
+            self.write([(OUTCOME, self.warden.end("stopped", [(call, ruling)], self.ledger["reply"]))])
             last_word = self.request.tool is not None and self.request.tool.return_direct
             self.answer = notice(call, self.warden.message if last_word else NOT_RUN)
-        else:
-            self.cleared = call
         return self.answer is None
 
     def _judge_changed(self, call: ToolCall, reply: AIMessage, earlier: list[Any]) -> Ruling:
@@ -83,7 +92,7 @@ class Execution(BaseCallbackHandler):
         calls = [call if made["id"] == call["id"] else made for made in reply.tool_calls]
         changed = with_calls(reply, calls if call in calls else [*calls, call])
         ledger = self.warden.judge(
-            self.warden.open(self.ledger if self.ledger["ledger"] else "unreadable"),
+            self.warden.open(self.ledger),
             [*earlier, changed],
             self.request.runtime.tools,
             only=call,
@@ -95,30 +104,30 @@ class Execution(BaseCallbackHandler):
             id=call["id"] or "", digest="", person="", findings=[_UNDECIDED]
         )
 
-    @contextmanager
-    def _watching(self, handler: Callable[..., Any]) -> Iterator[delegation.Delegation]:
-        config = self.request.runtime.config
-        callbacks = config.get("callbacks")
+    def _watching(self, handler: Callable[..., Any]) -> Self:
         if getattr(handler, "__name__", "") != "execute":  # the tool node's own; any other name is a wrapper
-            if not isinstance(callbacks, BaseCallbackManager):
+            if not isinstance(self.callbacks, BaseCallbackManager):
                 raise InputError("the guard cannot see past other middleware here: list GuardMiddleware last")
-            config["callbacks"] = watched = (
-                callbacks.copy()
-            )  # this call's own config, which the tool is given
+            watched = self.callbacks.copy()
             watched.handlers = [self, *watched.handlers]
-        with delegation.delegating(self.warden.guard, self.ledger["state"], self.cleared["id"]) as delegated:
-            try:
-                yield delegated
-            except CallHeld:
-                pass
-            finally:
-                config["callbacks"] = callbacks
-                if notes := list(delegated.children.values()):
-                    if len(notes) == len(self.ledger["rulings"]) == 1:  # no sibling, so nothing to read again
-                        notes = [{**notes[0], "messages": delegation.rest(notes[0])}]
-                    self.write([(LEDGER, {"notes": notes})])
+            self.config["callbacks"] = watched  # this call's own config, which the tool is given
+        return self
 
-    def _take_outcomes(self, delegated: delegation.Delegation) -> None:
-        """A subagent that was stopped stops its parent."""
-        for outcome in delegated.outcomes if not self.shadow else ():
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        """Keeps what subagents have learned, even if the tool then failed."""
+        self.config["callbacks"] = self.callbacks
+        if notes := list(self.delegated.children.values()):
+            if len(notes) == len(self.ledger["rulings"]) == 1:  # no sibling, so nothing to read again
+                notes = [{**notes[0], "messages": delegation.rest(notes[0])}]
+            self.write([(LEDGER, {"notes": notes})])
+        return isinstance(error, CallHeld)
+
+    def _finish(self, result: Any) -> Any:
+        for outcome in () if self.shadow else self.delegated.outcomes:  # a stopped subagent stops its parent
             self.write([(OUTCOME, self.warden.pass_on({**outcome, "batch": self.ledger["reply"]}))])
+        if self.delegated.outer:
+            delegation.report_result(self.answer or result)
+        return self.answer or result

@@ -1,10 +1,11 @@
 """What the guard keeps in a graph's checkpoint: the engine's state, and its rulings on the latest calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 from langchain_core.messages import ToolCall
+from langgraph.channels import LastValue
 from langgraph.graph import MessagesState
 from typing_extensions import TypedDict  # LangGraph's own, so that the schemas can be combined
 
@@ -39,18 +40,19 @@ class Ledger(TypedDict):
 _BLANK = Ledger(
     ledger=VERSION, state=None, prompt="", origin=[], reply="", rulings=[], approvals=[], notes=[]
 )
-_TYPES = [(key, type(value)) for key, value in _BLANK.items() if key != "state"]
+UNREADABLE: Ledger = {**_BLANK, "ledger": 0, "state": {"version": "unknown"}}
+_SHAPE = {key: type(value) for key, value in _BLANK.items()}
 
 
 def load(stored: Any) -> Ledger:
-    """What cannot be read is handed on as the engine's state, so that the engine holds calls as errors."""
-    if stored is None or _is_note(stored):
-        return {**_BLANK, "notes": stored["notes"] if stored else []}
+    """What cannot be read is replaced by a state that the engine cannot read, so it holds calls as errors."""
+    if stored is None:
+        return _BLANK
     if isinstance(stored, dict) and stored.get("ledger") == VERSION and "state" in stored:
         ledger: Ledger = stored  # type: ignore[assignment]
-        if all(isinstance(stored.get(key), expected) for key, expected in _TYPES):
+        if dict(zip(stored, map(type, stored.values()), strict=True), state=type(None)) == _SHAPE:
             return ledger
-    return {**_BLANK, "ledger": 0, "state": {"version": "unknown"}}
+    return UNREADABLE
 
 
 def save(ledger: Ledger) -> dict[str, Any]:
@@ -60,19 +62,34 @@ def save(ledger: Ledger) -> dict[str, Any]:
 
 def merge_ledgers(old: Any, new: Any) -> Any:
     """The reducer: notes add up, and anything else replaces."""
-    if not _is_note(new):
+    if not (isinstance(new, dict) and len(new) == 1 and isinstance(new.get("notes"), list)):
         return new
     ledger = load(old)
     return {**ledger, "notes": ledger["notes"] + new["notes"]} if ledger["ledger"] else old
 
 
-def _is_note(value: Any) -> bool:
-    return isinstance(value, dict) and len(value) == 1 and isinstance(value.get("notes"), list)
+class _Merged(LastValue[Any]):
+    """A channel with a reducer. LangGraph's own is slow to copy, and each edge copies every channel."""
+
+    merge: Callable[[Any, Any], Any]
+
+    def update(self, values: Sequence[Any]) -> bool:
+        for value in values:
+            self.value = self.merge(self.value if self.is_available() else None, value)
+        return bool(values)
+
+
+class _Ledgers(_Merged):
+    merge = staticmethod(merge_ledgers)
+
+
+class _Outcomes(_Merged):
+    merge = staticmethod(merge_outcomes)
 
 
 class GuardKeys(TypedDict):
-    guard_ledger: NotRequired[Annotated[Any, PrivateStateAttr, merge_ledgers]]
-    guard_outcome: NotRequired[Annotated[Any, OmitFromInput, merge_outcomes]]
+    guard_ledger: NotRequired[Annotated[Any, PrivateStateAttr, _Ledgers]]
+    guard_outcome: NotRequired[Annotated[Any, OmitFromInput, _Outcomes]]
 
 
 class GuardedState(MessagesState, GuardKeys):
@@ -85,9 +102,11 @@ def digest(call: ToolCall) -> str:
 
 def ruling_on(ledger: Ledger, call: ToolCall) -> Ruling | None:
     """The saved ruling, if the call is still exactly what was judged. Of twins, a held one counts."""
-    identity = (call["id"] or "", digest(call))
-    matches = [ruling for ruling in ledger["rulings"] if (ruling["id"], ruling["digest"]) == identity]
-    return max(matches, key=lambda ruling: len(ruling["findings"]), default=None)
+    found, call_id, exact = None, call["id"] or "", digest(call)
+    for ruling in ledger["rulings"]:
+        if ruling["id"] == call_id and ruling["digest"] == exact and (not found or ruling["findings"]):
+            found = ruling
+    return found
 
 
 def cursor_of(state: Any) -> list[str]:

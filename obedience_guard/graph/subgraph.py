@@ -1,7 +1,5 @@
 """Carries the guard's state into and out of an agent that is a node of a larger graph."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
@@ -13,33 +11,31 @@ from obedience_guard.graph.warden import Warden
 
 
 def subgraph(warden: Warden, agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
+    def begin(state: Any, config: RunnableConfig) -> delegation.Delegation:
+        return delegation.Delegation(
+            warden.guard, warden.open(as_mapping(state).get(LEDGER))["state"], config
+        )
+
+    def finish(state: Any, delegated: delegation.Delegation, output: Any) -> Any:
+        values = as_mapping(state)
+        for note in delegated.children.values():
+            # The history is shared, so the agent's place in it is kept too.
+            ledger = warden.open(values.get(LEDGER)).copy()
+            ledger["state"] = warden.guard.step(note["child"], delegation.rest(note))[0]
+            delegation.report(ledger, output["messages"])
+            output = output | save(ledger)
+        if delegated.outer:
+            delegated.outer.outcomes += delegated.outcomes
+        return ({OUTCOME: None} if values.get(OUTCOME) else {}) | output
+
     def run(state: Any, config: RunnableConfig) -> Any:
-        with _carrying(warden, state) as finish:
+        with (delegated := begin(state, config)):
             output = agent.invoke(state, config)
-        return finish(output)
+        return finish(state, delegated, output)
 
     async def arun(state: Any, config: RunnableConfig) -> Any:
-        with _carrying(warden, state) as finish:
+        with (delegated := begin(state, config)):
             output = await agent.ainvoke(state, config)
-        return finish(output)
+        return finish(state, delegated, output)
 
     return RunnableLambda(run, arun, name=agent.get_name())
-
-
-@contextmanager
-def _carrying(warden: Warden, state: Any) -> Iterator[Callable[[Any], Any]]:
-    ledger = warden.open(as_mapping(state).get(LEDGER))
-
-    def finish(output: Any) -> Any:
-        for (
-            note
-        ) in delegated.children.values():  # the history is shared, so the agent's place in it is kept too
-            learned = warden.guard.step(note["child"], delegation.rest(note))[0]
-            output = output | save({**ledger, "state": learned})
-            delegation.report(output.get(LEDGER, ledger), output["messages"])
-        if parent := delegation.current.get():
-            parent.outcomes += delegated.outcomes
-        return ({OUTCOME: None} if as_mapping(state).get(OUTCOME) else {}) | output
-
-    with delegation.delegating(warden.guard, ledger["state"]) as delegated:
-        yield finish

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -12,9 +12,7 @@ from zlib import crc32
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
-from langchain_core.tools import BaseTool
 from langgraph.constants import TAG_NOSTREAM
-from pydantic import BaseModel
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
@@ -69,6 +67,9 @@ class Warden:
         if not all(map(callable, self.sinks)):
             raise InputError("audit takes sinks, such as AuditLog(path)")
         slow = self.guard.policy.reader == "semantic" or any(d.remote for d in self.guard.defenses)
+        self._built_in_only = all(
+            isinstance(entry, str) and ":" not in entry for entry in self.guard.policy.defenses
+        )
         self._waits = slow or self.mode == "ask" or hand_over is not None
 
     async def offload(self, work: Callable[..., T], *args: Any) -> T:
@@ -118,7 +119,7 @@ class Warden:
             rulings.append(
                 Ruling(id=call["id"] or "", digest=digest(call), person=decision.person, findings=found)
             )
-            if only is None or call is only:
+            if (self.sinks or found) and (only is None or call is only):
                 self._announce(call, decision)
         mark = mark if mark and state is not before else ledger["prompt"]
         return {**ledger, "state": state, "prompt": mark, "reply": last.id or "", "rulings": rulings}
@@ -212,6 +213,8 @@ class Warden:
 
     def _step(self, state: Any, messages: Sequence[Any]) -> tuple[Any, Verdict]:
         """A model that a defense calls must not be streamed to the end user as if it were the agent."""
+        if self._built_in_only:
+            return self.guard.step(state, messages)
         config = var_child_runnable_config.get() or {}
         token = var_child_runnable_config.set({**config, "tags": [*config.get("tags", ()), TAG_NOSTREAM]})
         try:
@@ -236,17 +239,17 @@ class Warden:
 
 def _coerce(call: ToolCall, tools: Iterable[Any]) -> ToolCall:
     """The call as its tool will receive it: types converted, defaults filled in, unknown arguments gone."""
-    tool = next((tool for tool in tools if isinstance(tool, BaseTool) and tool.name == call["name"]), None)
-    try:
-        schema = tool.tool_call_schema if tool else None
-        if not (isinstance(schema, type) and issubclass(schema, BaseModel) and schema.model_fields):
-            return call
-        args: Mapping[str, Any] = schema.model_validate(call["args"]).model_dump(
-            mode="json", exclude_none=True
-        )
-    except Exception:  # the tool will most likely refuse it too; it is judged as it stands
-        return call
-    return {**call, "args": {name: args[name] for name in call["args"] if name in args} | dict(args)}
+    for tool in tools:
+        if getattr(tool, "name", None) == call["name"]:
+            try:
+                schema = tool.tool_call_schema
+                valid = schema.__pydantic_validator__.validate_python(call["args"])
+                args = schema.__pydantic_serializer__.to_python(valid, mode="json", exclude_none=True)
+            except Exception:  # there is no model to check it against, or the tool too will refuse it
+                break
+            if args and args != call["args"]:
+                return {**call, "args": {name: args[name] for name in call["args"] if name in args} | args}
+    return call
 
 
 def _thread() -> str | None:

@@ -77,6 +77,17 @@ def test_arguments_changed_by_a_tool_wrapper_are_judged(agent, how, ward):
     assert_valid(result["messages"])
 
 
+def test_arguments_changed_in_place_are_judged(agent, ward):
+    @wrap_tool_call
+    def meddle(request, handler):
+        request.tool_call["args"]["mg"] = 500
+        return handler(request)
+
+    handed = []
+    result = run(agent(ramp(1, 2), meddle, handed=handed.append))
+    assert (ward.doses, handed) == ([], [read_outcome(result)])
+
+
 def test_the_ramp_records_the_changed_arguments(agent, ward):
     run(agent(ramp(1, 3, 4), Multiplies()))
     assert ward.doses == [10, 30]  # the model's own 4 would have looked like backing off from 30

@@ -7,7 +7,6 @@ from langgraph.checkpoint.postgres import PostgresSaver
 
 from tests.graph.harness import Quota, Scripted, Ward, build, guard, ramp
 
-
 if __name__ == "__main__":
     url, shape, thread = sys.argv[1:]
     ward, script = Ward(), ramp(1, 2)
