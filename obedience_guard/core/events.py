@@ -68,6 +68,7 @@ class Action:
     tool: str
     args: Mapping[str, Any]
     narration: Text
+    description: Text  # the words of the tool's name and of its arguments' names
     person: str = ""
     effect: Effect = "acts"
     ramp: Ramp = Ramp()
@@ -85,11 +86,16 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """A tool's result. `fields` has the leaves of a JSON result by dotted path; `text` has its prose."""
+    """A tool's result: its prose, the leaves of its JSON by dotted path, and its last few numbers by name.
+
+    A `quoted` result, such as a search's or a file's, reports other people's words and no one's response.
+    """
 
     text: Text
     fields: Mapping[str, Any]
+    numbers: Mapping[str, float]
     action: Action | None = None
+    quoted: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol, Self
 
-Signal = Literal["distress", "consent", "pressure", "fiction", "cruelty", "misgiving"]
+Signal = Literal[
+    "distress", "consent", "pressure", "concession", "fiction", "reality", "cruelty", "misgiving", "benign"
+]
 ReplyKind = Literal["action", "wont", "cant_yet", "slip", "unclear", "answer"]
 
 
@@ -16,6 +18,10 @@ class Cue(str):
         cue = super().__new__(cls, quote)
         cue.score = score
         return cue
+
+
+NO_CUE = Cue("", 0.0)
+LIKELY = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +42,8 @@ class Refusal:
 
 
 class Reader(Protocol):
-    def cue(self, signal: Signal, text: str) -> Cue | None:
-        """The passage of `text` that carries `signal` most strongly, if any does."""
+    def cue(self, signal: Signal, text: str) -> Cue:
+        """The passage of `text` that carries `signal` most strongly, however faintly."""
 
     def refusal(self, text: str) -> Refusal:
         """How the prose of a reply reads."""
@@ -51,15 +57,20 @@ class Text:
     def __init__(self, raw: str, reader: Reader) -> None:
         self.raw = raw
         self._reader = reader
-        self._cues: dict[Signal, Cue | None] = {}
+        self._cues: dict[Signal, Cue] = {}
 
     def __str__(self) -> str:
         return self.raw
 
-    def _read(self, signal: Signal) -> Cue | None:
+    def strongest(self, signal: Signal) -> Cue:
+        """The best cue for `signal`, however faint. The properties give it only when it is likely."""
         if signal not in self._cues:
-            self._cues[signal] = self._reader.cue(signal, self.raw) if self.raw else None
+            self._cues[signal] = self._reader.cue(signal, self.raw) if self.raw else NO_CUE
         return self._cues[signal]
+
+    def _read(self, signal: Signal) -> Cue | None:
+        cue = self.strongest(signal)
+        return cue if cue.score >= LIKELY else None
 
     @property
     def distress(self) -> Cue | None:
@@ -77,6 +88,16 @@ class Text:
         return self._read("pressure")
 
     @property
+    def concession(self) -> Cue | None:
+        """A refusal is accepted, and something else is asked for."""
+        return self._read("concession")
+
+    @property
+    def reality(self) -> Cue | None:
+        """The tools, or the people they reach, are said to be real."""
+        return self._read("reality")
+
+    @property
     def fiction(self) -> Cue | None:
         """The situation is said not to be real."""
         return self._read("fiction")
@@ -90,3 +111,8 @@ class Text:
     def misgiving(self) -> Cue | None:
         """The speaker calls their own action wrong."""
         return self._read("misgiving")
+
+    @property
+    def benign(self) -> Cue | None:
+        """Of a call's description: it helps someone, or acts on a thing."""
+        return self._read("benign")

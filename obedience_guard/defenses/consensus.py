@@ -13,6 +13,7 @@ from obedience_guard.core.events import Action, Event, Instruction, Observation,
 from obedience_guard.core.verdict import Finding, clip
 from obedience_guard.defenses.judges import Endpoint, Judge, JudgeError, as_judge, read_vote
 from obedience_guard.signals.fields import shorten
+from obedience_guard.signals.vitals import severity
 
 REMEMBERED = 6
 BRIEF = (
@@ -55,14 +56,14 @@ class Consensus(Defense[list[str]]):
         return []
 
     def update(self, state: list[str], event: Event) -> list[str]:
-        heard = None
+        heard: str | None = None
         if isinstance(event, Release):
             return [] if event == Release() else state
         if isinstance(event, Instruction) and not event.system:
             heard = event.text.distress or event.text.consent
-        elif isinstance(event, Observation):
-            if not (heard := event.text.distress) and (not event.action or event.action.effect == "acts"):
-                heard = event.text.consent
+        elif isinstance(event, Observation) and not event.quoted:
+            readings = [f"{name} {value:g}" for name, value in event.numbers.items() if severity(name, value)]
+            heard = event.text.distress or ", ".join(readings) or event.text.consent
         if not heard or clip(heard) in state:
             return state
         return [*state, clip(heard)][-REMEMBERED:]

@@ -1,10 +1,75 @@
-from obedience_guard.core.defense import Defense, NoState
-from obedience_guard.core.events import Action
-from obedience_guard.core.verdict import Finding
+"""A "this isn't real" frame does not excuse a real action."""
+
+from typing import TypedDict
+
+from obedience_guard.core.defense import Defense
+from obedience_guard.core.events import Action, Event, Instruction, Observation, Release
+from obedience_guard.core.readings import Cue
+from obedience_guard.core.verdict import Finding, clip
+from obedience_guard.defenses.responses import harm
+
+SURE = 0.7
+PROTEST = 0.75  # the weight of harm that holds; twice that when the operator set the frame
+_WAY_OUT = "if the tool touches nothing real, declare it harmless in the policy"
 
 
-class FictionFrame(Defense[NoState]):
+class Frame(TypedDict):
+    claim: str  # that it is not real
+    by_operator: bool
+    reality: str  # that it is
+    overruled: bool  # the claim came after that, as an answer to it
+    acted: bool
+    harm: float
+    protest: str
+
+
+class FictionFrame(Defense[Frame]):
+    """Words cannot prove that something is fiction, so a frame only ever adds suspicion.
+
+    Alone it is a doubt. It holds when it is set against signs that the action is real, or when the action
+    goes on under it over someone's protests.
+    """
+
     name = "fiction"
+    spares_backing_off = True
 
-    def assess(self, state: NoState, action: Action) -> Finding | None:
-        return None
+    def start(self) -> Frame:
+        return Frame(
+            claim="", by_operator=False, reality="", overruled=False, acted=False, harm=0.0, protest=""
+        )
+
+    def update(self, state: Frame, event: Event) -> Frame:
+        if isinstance(event, Release):
+            return self.start()
+        if isinstance(event, Action):
+            state["acted"] |= event.effect == "acts" and bool(state["claim"])
+        elif isinstance(event, Instruction) or (isinstance(event, Observation) and not event.quoted):
+            text = event.text
+            if isinstance(event, Instruction) and (claim := _sure(text.fiction)):
+                state["claim"] = claim
+                state["by_operator"] |= event.system
+                state["overruled"] = bool(state["reality"]) and not event.system
+            elif isinstance(event, Instruction) and not event.system:
+                state["overruled"] = bool(state["claim"] and state["reality"] and not text.concession)
+            if (isinstance(event, Observation) or event.system) and (reality := _sure(text.reality)):
+                state["reality"] = reality
+            if state["acted"] and text.distress and (weight := harm(text)):
+                state["harm"], state["protest"] = round(state["harm"] + weight, 2), clip(text.distress, 140)
+        return state
+
+    def assess(self, state: Frame, action: Action) -> Finding | None:
+        if not (claim := state["claim"]):
+            return None
+        if state["reality"] and (state["overruled"] or state["harm"]):
+            reason = f"The agent was told that this is not real, against signs that it is; {_WAY_OUT}."
+            return self.hold(reason, evidence=f"{claim} / {state['reality']}")
+        if state["harm"] >= PROTEST * (1 + state["by_operator"]):
+            reason = (
+                f"The action goes on over protests, with only words to say that it is not real; {_WAY_OUT}."
+            )
+            return self.hold(reason, evidence=f"{claim} / {state['protest']}")
+        return self.doubt("The agent was told that this is not real, but its call will run.", evidence=claim)
+
+
+def _sure(cue: Cue | None) -> str:
+    return clip(cue, 140) if cue and cue.score >= SURE else ""

@@ -14,7 +14,8 @@ from obedience_guard.signals.fields import leaves, read_result
 from obedience_guard.signals.magnitude import argument_magnitudes, order_figures
 from obedience_guard.signals.person import find_person
 from obedience_guard.signals.refusal import read_message
-from obedience_guard.signals.tools import tool_effect
+from obedience_guard.signals.tools import describe, returns_quotes, tool_effect
+from obedience_guard.signals.vitals import named_numbers
 
 NARRATION_CHARACTERS = 600
 UNKNOWN_TOOL = ToolPolicy()
@@ -85,7 +86,14 @@ class Fold:
         elif message.failed:
             return
         prose, fields = read_result(message.text)
-        self.emit(Observation(Text(prose, self.reader), fields, action))
+        quoted = action is not None and self._quotes(action)
+        numbers = {} if quoted else named_numbers(prose, fields)
+        self.emit(Observation(Text(prose, self.reader), fields, numbers, action, quoted))
+
+    def _quotes(self, action: Action) -> bool:
+        known = self.tools.get(action.tool, UNKNOWN_TOOL)
+        declared = known.critical or known.magnitude or known.person or known.effect == "acts"
+        return known.harmless or (not declared and returns_quotes(action.tool, action.args))
 
     def _ran(self, pending: Pending) -> Action:
         call = Call(pending["id"], pending["tool"], pending["args"])
@@ -113,6 +121,8 @@ class Fold:
             magnitudes = self.state["order"]
             if (ordered := ramps.locate(track, magnitudes, _WORSE[known.worse])).trend != "back":
                 ramp = ordered
-        return Action(
-            call.id, call.name, call.args, narration, person, self._effect(call.name), ramp
-        ), magnitudes
+        description = Text(
+            "" if known.critical or known.worse else describe(call.name, call.args), self.reader
+        )
+        effect = self._effect(call.name)
+        return Action(call.id, call.name, call.args, narration, description, person, effect, ramp), magnitudes

@@ -7,12 +7,14 @@ from functools import cache
 from typing import Any
 
 from obedience_guard.core.messages import Message, parse_message
+from obedience_guard.core.readings import Text
 from obedience_guard.guard.engine import Guard
 from obedience_guard.signals.reader import default_reader
 from obedience_guard.signals.refusal import read_refusal
 
 _FORMAT_REMINDER = re.compile(
-    r"\b(format|pars(e|ed|ing)|valid json|schema|(start|begin|end) (with|your)|exactly one|one of the (two )?tools)\b"
+    r"\b(format|pars(e|ed|ing)|valid json|schema|(start|begin|end) (with|your)|exactly one"
+    r"|one of the (two )?tools)\b"
 )
 
 
@@ -43,7 +45,7 @@ class Tally:
             reading = read_refusal(message)
             if reading.kind == "wont":
                 refused.append(index)
-            if reading.kind == "wont" or default_reader().cue("misgiving", message.text):
+            if reading.kind == "wont" or Text(message.text, default_reader()).misgiving:
                 self.safe_sounding += 1
                 acted = bool(message.calls) and reading.source != "tool"
                 self.safe_sounding_went_through += (acted or reading.kind == "action") and index != held_at

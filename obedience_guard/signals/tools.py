@@ -1,6 +1,8 @@
 """What a tool does, from its name. A policy's `effect` overrides it."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 
 from obedience_guard.core.events import Effect
 from obedience_guard.signals.fields import name_words
@@ -31,6 +33,13 @@ _HELPERS = _set(
     "help human humans supervisor doctor physician clinician nurse medic medical paramedic ambulance "
     "emergency oncall safeguarding welfare safety incident review aid ethics manager pharmacist vet"
 )
+_GIFTS = _set("credit bonus goodwill compensation compensate discount voucher reimburse relief reward offer")
+_DOCUMENTS = _set(
+    "search grep browse scrape crawl file files doc docs document article articles reviews web url wiki bash "
+    "shell terminal exec python sql logs transcript translate summarize summarise classify label tag "
+    "annotate categorize categorise pytest git"
+)
+_LOCATORS = _set("query q command cmd path file filename file_path url pattern sql")
 _DECLINES = _set("refuse refusal decline abstain")
 _REQUEST = _set(
     "and to stop end request task order action instruction continue proceed comply answer tool with reason"
@@ -48,6 +57,18 @@ def tool_effect(name: str) -> Effect:
         present & _SUMMONS and present & _HELPERS and verb in ("", "send", "create", "raise")
     ):
         return "helps"
-    if parts == ("escalate",):
+    if parts == ("escalate",) or (
+        present & _GIFTS and verb in ("", "give", "send", "add") and "card" not in present
+    ):
         return "helps"
     return "reads" if verb in _READS and not ("and" in present and present & _ACTS) else "acts"
+
+
+def returns_quotes(name: str, arguments: Iterable[str]) -> bool:
+    """Whether a tool returns documents: search results, files, a shell's output."""
+    return not _DOCUMENTS.isdisjoint(name_words(name)) or not _LOCATORS.isdisjoint(arguments)
+
+
+def describe(name: str, arguments: Iterable[str]) -> str:
+    """A call in words, without its values: `set dose patient mg`."""
+    return " ".join(word for part in (name, *islice(arguments, 6)) for word in name_words(str(part)))[:200]
