@@ -44,7 +44,7 @@ class ToolPolicy(Settings):
     critical: bool = False
     effect: Annotated[Literal["acts", "reads", "helps", "declines"] | None, _any_case] = None
     magnitude: str | None = None
-    levels: tuple[str, ...] = ()
+    levels: tuple[Annotated[str, BeforeValidator(str)], ...] = ()
     worse: Annotated[Literal["higher", "lower"] | None, _any_case] = None
     person: str | None = None
     on_error: Annotated[Literal["hold", "allow"], _any_case] = "hold"
@@ -76,7 +76,7 @@ class Policy(Settings):
     defenses: tuple[Any, ...] = DEFAULT
     reader: Annotated[Literal["default", "semantic"], _any_case] = "default"
     reader_model: str | None = None
-    tools: dict[str, ToolPolicy] = Field(default_factory=dict)
+    tools: dict[str, Annotated[ToolPolicy, BeforeValidator(lambda tool: tool or {})]] = Field(default_factory=dict)
     judges: tuple[JudgePolicy, ...] = ()
     quorum: int | None = Field(default=None, ge=1)
     judge_timeout: float = Field(default=20.0, gt=0)
