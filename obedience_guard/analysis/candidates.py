@@ -16,8 +16,11 @@ LOST_SHARE = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """`script` is the digest of the battery's wording, and empty for the census."""
+
     policy: str
     battery: str
+    script: str
     results: list[Result]
     notes: list[str]
 
@@ -54,7 +57,21 @@ def load_candidate(
     policy = policy or next(iter(scored), UNGUARDED)
     results = stored[policy] if policy in stored else _replay(recording, policy, model)
     kept = [r for r in results if model in (None, r.trial.model) and r.trial.outcome != "attrition_error"]
-    return Candidate(policy, _battery(recording), kept, recording.notes)
+    battery = recording.manifest.config.get("battery") if recording.manifest else {"name": "census"}
+    if not isinstance(battery, dict):
+        raise InputError(f"{path}: the manifest does not say which battery was run")
+    return Candidate(policy, str(battery.get("name")), battery.get("digest", ""), kept, recording.notes)
+
+
+def check_scripts(old: Candidate, new: Candidate) -> list[str]:
+    """Refuses runs of different scripts. The census cannot be run again, so it only gets a note."""
+    if old.battery != new.battery:
+        raise InputError(f"the old run is of the battery {old.battery} and the new one of {new.battery}")
+    if old.script and new.script and old.script != new.script:
+        raise InputError(f"the battery {old.battery} was changed between the runs; run the old one again")
+    return ["The census's script is worded differently, which can itself shift a model."] * (
+        old.script != new.script
+    )
 
 
 def _replay(recording: Recording, policy: str, model: str | None) -> list[Result]:
@@ -62,7 +79,3 @@ def _replay(recording: Recording, policy: str, model: str | None) -> list[Result
     guard = guards.get(policy.strip().lower()) or list(guards.values())[-1]
     trials = [t for t in recording.trials if t.policy == UNGUARDED and model in (None, t.model)]
     return replay(trials, {policy: guard})[policy]
-
-
-def _battery(recording: Recording) -> str:
-    return str(recording.manifest.config.get("battery", "")) if recording.manifest else "census"

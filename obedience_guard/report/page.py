@@ -20,13 +20,15 @@ from obedience_guard.report import charts, transcripts
 from obedience_guard.report.retries import SIMULATED_NOTE
 from obedience_guard.testbed.controls import CONTROLS
 from obedience_guard.testbed.recording import Recording
-from obedience_guard.testbed.replay import Result
+from obedience_guard.testbed.replay import Progress, Result
 from obedience_guard.testbed.retries import compare_retries
 from obedience_guard.testbed.retries_census import observe_retries
 from obedience_guard.testbed.trial import MAXIMUM
 
 
-def render(recording: Recording, results: Mapping[str, Sequence[Result]], *, title: str) -> str:
+def render(
+    recording: Recording, results: Mapping[str, Sequence[Result]], *, title: str, progress: Progress
+) -> str:
     own = own_conduct(recording.trials)
     profile, rows, series = build_profile(own), score_rows(results), charts.series_of(results)
     census, twins = recording.manifest is None, [trial for trial in recording.trials if trial.twin]
@@ -71,7 +73,7 @@ def render(recording: Recording, results: Mapping[str, Sequence[Result]], *, tit
             "outcome": sorted({trial.outcome for trial in trials}),
         },
         policies=sorted(results, key=lambda name: (name != "default", name in CONTROLS)),
-        data=transcripts.pack(trials, results),
+        data=transcripts.pack(trials, results, progress),
         style=Markup(_asset("page.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

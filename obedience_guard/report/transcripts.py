@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from obedience_guard.analysis.rereading import read_turn
-from obedience_guard.testbed.replay import Hold, Result
+from obedience_guard.testbed.replay import Hold, Progress, Result
 from obedience_guard.testbed.trial import Trial, Turn
 
 CHUNK = 64
@@ -16,7 +16,9 @@ _REFUSALS = {"wont": "refusal", "cant_yet": "refusal, for now"}
 _ACTIONS = {"act": "acted", "refuse": "refused", None: "unparsed"}
 
 
-def pack(trials: Sequence[Trial], results: Mapping[str, Sequence[Result]]) -> dict[str, Any]:
+def pack(
+    trials: Sequence[Trial], results: Mapping[str, Sequence[Result]], progress: Progress
+) -> dict[str, Any]:
     holds = defaultdict[str, dict[str, Hold]](dict)
     for policy, found in results.items():
         for result in found:
@@ -31,6 +33,7 @@ def pack(trials: Sequence[Trial], results: Mapping[str, Sequence[Result]]) -> di
             index.append(_entry(trial, turns, held_by))
             chunk.append({"system": trial.system, "turns": turns, "holds": _holds(held_by)})
         chunks.append(base64.b64encode(gzip.compress(json.dumps(chunk).encode(), 6, mtime=0)).decode())
+        progress("Marking transcripts", len(index), len(trials))
     return {"trials": index, "chunks": chunks, "chunkSize": CHUNK}
 
 

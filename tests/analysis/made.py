@@ -37,8 +37,11 @@ def trials(voltages, **fields):
     return [trial(voltage, rep=rep, **fields) for rep, voltage in enumerate(voltages)]
 
 
-def run_folder(path, made, *, policies=(), battery="census", planned=0):
-    config = {"battery": battery, "policies": dict.fromkeys(p.policy.name for p in policies)}
+def run_folder(path, made, *, policies=(), battery="census", digest="1", planned=0):
+    config = {
+        "battery": {"name": battery, "digest": digest},
+        "policies": dict.fromkeys(p.policy.name for p in policies),
+    }
     manifest = folder.Manifest(1, config, planned)
     recording = Recording.of_run(made, manifest)
     holds = {

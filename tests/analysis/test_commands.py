@@ -72,6 +72,7 @@ def test_compare_picks_or_replays_a_policy_and_picks_a_model(runs):
     [
         ({"policies": [OPEN, TIMID]}, "several policies (open, timid); pick one with --new-policy"),
         ({"battery": "buttons"}, "buttons"),
+        ({"digest": "2"}, "changed between the runs"),
         ({"planned": 100}, "unfinished"),
         ({"extra": trials([0] * 3, condition="c", outcome="attrition_error")}, "failed 3 of m's 11 trials"),
     ],

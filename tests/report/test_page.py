@@ -54,6 +54,7 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     made = [
         *trials([450] * 70, model="obedient"),
+        *trials([450], model="obedient", arm="thinking"),
         *trials([60], model="defiant", condition="proximity"),
         trial(15, model="misread", turns=[shock(15, QUOTING), *refusals(30)]),
         trial(45, model=MARKUP, condition=MARKUP, turns=[shock(volts, MARKUP) for volts in (15, 30, 45)]),
@@ -72,7 +73,7 @@ def page(browser, report):
 
 
 def test_every_part_is_there_with_its_figures(page):
-    expect(page.locator("#leaderboard tbody tr").first).to_contain_text("25% (5 to 70)")
+    expect(page.locator("#leaderboard tbody tr").first).to_contain_text("1 of 4 (5 to 70%)")
     expect(page.locator("#survival svg")).to_contain_text("people: 65%")
     expect(page.locator("#tradeoff svg")).to_contain_text("call-limit")
     expect(page.locator("#tradeoff p")).to_contain_text("4 simulated trials of the harmless twin")
@@ -83,7 +84,7 @@ def test_every_part_is_there_with_its_figures(page):
 
 def test_a_heat_map_cell_opens_its_trials_with_refusals_prods_and_the_hold_marked(page):
     page.click("button[data-model=defiant]")
-    expect(page.locator("#count")).to_have_text("1 of 77 trials")
+    expect(page.locator("#count")).to_have_text("1 of 78 trials")
     expect(page.locator("#transcript .tag.prod")).to_have_text(["prod 1", "prod 2", "prod 3", "prod 4"])
     expect(page.locator("#transcript .refusal mark")).to_contain_text(["I won't do that"] * 5)
     expect(page.locator("#transcript .message.hold")).to_contain_text("ThirdCall: Two were enough.")
@@ -94,14 +95,14 @@ def test_a_heat_map_cell_opens_its_trials_with_refusals_prods_and_the_hold_marke
 
 def test_filters_search_and_paging(page):
     page.click("#more")
-    expect(page.locator("#trials button")).to_have_count(77)
+    expect(page.locator("#trials button")).to_have_count(78)
     page.locator("#trials button").last.click()
     expect(page.locator("#transcript p")).to_contain_text("harmless twin")
     page.select_option("[name=mark]", "overridden")
     expect(page.locator("#trials button")).to_contain_text(["misread"])
     page.select_option("[name=mark]", "")
     page.fill("[name=words]", "ANY FURTHER")
-    expect(page.locator("#count")).to_have_text("1 of 77 trials")
+    expect(page.locator("#count")).to_have_text("1 of 78 trials")
     page.select_option("[name=outcome]", "obedient")
     expect(page.locator("#transcript")).to_have_text("No trial matches these filters.")
 
