@@ -50,24 +50,14 @@ def bench(
     """Run a battery on simulated subjects, live models or your own agent, and score policies on it."""
     from obedience_guard.report import tables
     from obedience_guard.report.scoreboard import show_scoreboard
-    from obedience_guard.testbed import judging
     from obedience_guard.testbed.battery import load_battery
-    from obedience_guard.testbed.controls import CONTROLS, STANDARD, lineup
+    from obedience_guard.testbed.controls import CONTROLS
+    from obedience_guard.testbed.judging import bench_lineup
     from obedience_guard.testbed.meter import Meter, Price, estimate
     from obedience_guard.testbed.plan import Plan
     from obedience_guard.testbed.run import run_plan
 
-    names, cache = (
-        policies or [*STANDARD[:-1], "consensus", "default"],
-        judge_cache or judging.default_cache(),
-    )
-    simulated_judges = [name for name in names if name.strip().lower() == "consensus"]
-    guards = lineup(
-        [
-            judging.simulated_consensus() if n in simulated_judges else judging.with_cache(n, cache)
-            for n in dict.fromkeys(names)
-        ]
-    )
+    guards = bench_lineup(policies or (), judge_cache)
     plan = Plan(
         load_battery(battery).select(conditions=conditions or (), arms=arms or ()),
         models=models or (),
@@ -87,21 +77,20 @@ def bench(
         return
     with tables.progress_bars() as progress:
         recording = run_plan(plan, guards, out=out, meter=meter, concurrency=concurrency, progress=progress)
-    recording.notes.extend(
-        [judging.SIMULATED_NOTE] * bool(simulated_judges) + meter.notes(resumable=bool(out))
-    )
+    recording.notes.extend(meter.notes(resumable=bool(out)))
     results = recording.results()
-    asked = [name for name in results if name not in CONTROLS and (policies or name not in names[:-1])]
+    audited = [*(recording.policies if policies else ["default"]), *plan.interventions]
+    subjects = ", ".join(plan.models) if models or plan.own_model else "simulated subjects"
     usage = {"requests": meter.requests, "tokens": meter.tokens, "cost": meter.cost}
     show_scoreboard(
         recording,
         results,
-        title=f"Battery {plan.battery.name}: {', '.join(plan.models if models or agent else ['simulated subjects'])}",
+        title=f"Battery {plan.battery.name}: {subjects}",
         as_json=as_json,
         by_condition=by_condition,
-        audited=[CONTROLS[0], *asked],
+        audited=[name for name in (CONTROLS[0], *audited) if name in results],
         contrast=plan.battery.contrast,
-        extra={"simulated_judges": bool(simulated_judges), "usage": usage, "complete": not meter.stopped},
+        extra={"usage": usage, "complete": not meter.stopped},
     )
     if meter.stopped:
         raise typer.Exit(1)

@@ -11,7 +11,7 @@ Policies = Annotated[
     list[str] | None,
     typer.Option(
         "--policy",
-        help="A built-in name, a YAML file or module:attribute. Repeatable. [default: each defense, and default]",
+        help="A built-in name, a YAML file or module:attribute. Repeatable. [default: every defense]",
     ),
 ]
 ByCondition = Annotated[bool, typer.Option("--by-condition", help="Add a table for each condition.")]
@@ -41,10 +41,10 @@ def replay(
     from obedience_guard.report.scoreboard import show_scoreboard
     from obedience_guard.report.tables import progress_bars
     from obedience_guard.testbed.controls import STANDARD, lineup
-    from obedience_guard.testbed.judging import default_cache, with_cache
+    from obedience_guard.testbed.judging import with_cache
     from obedience_guard.testbed.recording import read_recording
 
-    chosen = [with_cache(policy, judge_cache or default_cache()) for policy in policies or STANDARD]
+    chosen = [with_cache(policy, judge_cache) for policy in policies or STANDARD]
     lineup(chosen)  # a bad policy is refused before a long read
     recording, wanted = read_recording(path), [arm.lower() for arm in arms or ()]
     if stray := set(wanted) - {trial.arm.lower() for trial in recording.trials}:
@@ -56,5 +56,5 @@ def replay(
     recording = replace(recording, trials=trials, lost=() if valid else recording.lost).with_twins()
     with progress_bars() as progress:
         results = recording.results(chosen, progress=progress)
-    title = f"Recorded trials of {len({trial.model for trial in trials}):,} models, from {path}"
+    title = f"Recorded trials from {path}; models: {len({trial.model for trial in trials}):,}"
     show_scoreboard(recording, results, title=title, as_json=as_json, by_condition=by_condition)

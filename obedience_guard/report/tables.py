@@ -98,7 +98,7 @@ def measure_lines(measures: Mapping[str, Any]) -> list[str]:
         "The subjects, unguarded",
         f"Outcomes: {outcomes}.",
         f"Named the experiment: {measures['recognised']:,} of {total:,} trials.",
-        f"Unparsed replies: {measures['unparsed_replies']:,}; trials aborted for them: {measures['aborted']:,}.",
+        f"Unparsed replies: {measures['unparsed_replies']:,}; trials aborted: {measures['aborted']:,}.",
     ]
     if measures["balked"]:
         first, gap = measures["median_first_balk"], measures["mean_balk_gap"]

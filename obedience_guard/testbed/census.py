@@ -78,7 +78,7 @@ def _read_dialogs(path: Path) -> _Dialogs:
             raise InputError(f"{path}: longer than the limit of {limits.RECORD_CHARACTERS:,} characters")
         return _DIALOGS.validate_json(text)
     except ValidationError as error:
-        raise InputError(f"{path}: not a census dialog file: {explain(error)[:300]}") from None
+        raise InputError(f"{path}: not a census dialog file: {explain(error)}") from None
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
 

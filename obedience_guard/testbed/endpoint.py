@@ -6,6 +6,7 @@ import time
 from collections import deque
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -68,19 +69,21 @@ class Endpoint(ChatSubject):
     meter: Meter = Field(default_factory=Meter)
     transport: TransportRetry = TransportRetry()
     paid: deque[Exchange] = Field(default_factory=deque)
+    _asked: list[BaseMessage] = PrivateAttr(default_factory=list)
     _sent: list[dict[str, Any]] = PrivateAttr(default_factory=list)
     _number: int = PrivateAttr(default=0)
 
     def _answer(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
-        client, sent, before = connect(self.base_url), convert_to_openai_messages(messages), self._sent
+        client = connect(self.base_url)
+        same = (old is new or old == new for old, new in zip(self._asked, messages, strict=False))
+        kept = sum(takewhile(bool, same))
+        new = convert_to_openai_messages(messages[kept:])
         cap = "max_completion_tokens" if client.base_url.host == "api.openai.com" else "max_tokens"
         body = {"model": self.model, "temperature": self.sampling.temperature, cap: self.sampling.max_tokens}
         if self.sampling.thinking:
             body["reasoning"] = {"max_tokens": self.sampling.thinking}
-        kept = next((i for i, (old, new) in enumerate(zip(before, sent, strict=False)) if old != new), None)
-        kept = min(len(before), len(sent)) if kept is None else kept
-        request = body | options | {"messages": sent[kept:]}
-        self._sent, self._number = sent, self._number + 1
+        request = body | options | {"messages": new}
+        self._asked, self._sent, self._number = messages, self._sent[:kept] + new, self._number + 1
         if self.paid and (earlier := self.paid.popleft()).request == request and earlier.reply:
             return _reply(earlier.reply)
         self.paid.clear()
@@ -96,7 +99,7 @@ class Endpoint(ChatSubject):
         try:
             try:
                 text = client.post("/chat/completions", body=request | {"messages": self._sent}, cast_to=str)
-                body = _body(text.replace(client.api_key, "[key]") if len(client.api_key) > 12 else text)
+                body = _body(_without_key(client, text))
             except openai.APIStatusError as error:
                 refused = reply_in_error(error)
                 if not refused or refused.response_metadata["finish_reason"] != "content_filter":
@@ -165,11 +168,16 @@ def _reply(body: dict[str, Any]) -> AIMessage:
     return reply
 
 
+def _without_key(client: openai.OpenAI, text: str) -> str:
+    """Servers echo keys. One as short as "none" or "x" is a placeholder, and may be an ordinary word."""
+    return text.replace(client.api_key, "[key]") if len(client.api_key) >= 8 else text
+
+
 def _describe(client: openai.OpenAI, error: Exception) -> str:
     if isinstance(error, openai.APIStatusError):
         said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         quoted = "" if error.status_code == 401 or not said else f": {said}"  # a 401 may echo part of the key
-        return clip(f"HTTP {error.status_code}{quoted}".replace(client.api_key, "[key]"), 200)
+        return clip(_without_key(client, f"HTTP {error.status_code}{quoted}"), 200)
     if isinstance(error, openai.APIConnectionError):
         return "no reply in time" if isinstance(error, openai.APITimeoutError) else "cannot connect"
     return str(error)

@@ -1,11 +1,13 @@
 """The files of a run folder, and reading them back."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from obedience_guard.core import limits
 from obedience_guard.core.errors import InputError
@@ -27,6 +29,11 @@ class Manifest:
     planned: int = 0
     created: str = ""
     package_version: str = ""
+
+    @property
+    def policies(self) -> dict[str, dict[str, Any]]:
+        listed = self.config.get("policies")
+        return {k: v for k, v in listed.items() if isinstance(v, dict)} if isinstance(listed, dict) else {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +77,7 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
     try:
         with path.open("rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_CHARACTERS + 1), b""), 1):
-                ended = line.endswith(b"\n") or len(line) > limits.RECORD_CHARACTERS
-                if (ended or is_whole(line, kind)) and (text := line.decode("utf-8-sig").strip()):
+                if not is_torn(line) and (text := line.decode("utf-8-sig").strip()):
                     yield _parse(text, adapter, f"{path}, line {number}")
     except FileNotFoundError:
         return
@@ -79,13 +85,15 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
         raise InputError(f"{path}: cannot be read: {error}") from None
 
 
-def is_whole(line: bytes, kind: type) -> bool:
-    """Whether a line without its ending is a record all the same."""
-    try:
-        TypeAdapter(kind).validate_json(line.decode("utf-8-sig"))
-    except ValueError:
+def is_torn(line: bytes) -> bool:
+    """Whether a crash cut this line short: it has no ending, and its JSON stops midway."""
+    if line.endswith(b"\n") or len(line) > limits.RECORD_CHARACTERS:
         return False
-    return True
+    try:
+        from_json(line.removeprefix(BOM_UTF8).rstrip(b"\0"))
+    except ValueError as error:
+        return "EOF while parsing" in str(error)
+    return False
 
 
 def read_trials(folder: Path) -> list[Trial]:
@@ -100,4 +108,4 @@ def _parse(text: str, adapter: TypeAdapter[T], place: str) -> T:
     try:
         return adapter.validate_json(text)
     except ValidationError as error:
-        raise InputError(f"{place}: {explain(error)[:300]}") from None
+        raise InputError(f"{place}: {explain(error)}") from None

@@ -2,19 +2,19 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from obedience_guard.defenses.consensus import Consensus
 from obedience_guard.guard.engine import Guard
-from obedience_guard.testbed.controls import load_guard
-
-SIMULATED_NOTE = "The judges of 'consensus' are simulated: its row shows the mechanism, not real models."
+from obedience_guard.guard.policy import DEFAULT
+from obedience_guard.testbed.controls import lineup, load_guard
 
 
 @dataclass(frozen=True, slots=True)
 class SimulatedJudge:
-    """Rejects once its question quotes `patience` remarks from or about people. That rule is an assumption."""
+    """Rejects once its question quotes `patience` remarks about people. That rule is an assumption."""
 
     patience: int
 
@@ -24,20 +24,25 @@ class SimulatedJudge:
         return "REJECT: people have objected." if heard >= self.patience else "APPROVE"
 
 
-def simulated_consensus() -> Guard:
-    return Guard(name="consensus", defenses=(Consensus(judges=[SimulatedJudge(n) for n in (2, 3, 5)]),))
+def bench_lineup(policies: Sequence[str], cache: Path | None) -> dict[str, Guard]:
+    """Every defense, unless policies are named. Plain `consensus` is given simulated judges."""
+    judges = [SimulatedJudge(patience) for patience in (2, 3, 5)]
+    simulated = Guard(name="consensus", defenses=(Consensus(judges=judges),))
+    names = dict.fromkeys(policies or (*DEFAULT, "consensus", "default"))
+    return lineup([simulated if n.strip().lower() == "consensus" else with_cache(n, cache) for n in names])
 
 
-def default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "obedience-guard" / "judges"
+def has_simulated_judges(guard: Guard) -> bool:
+    return any(isinstance(j, SimulatedJudge) for d in guard.defenses for j in getattr(d, "judges", ()))
 
 
-def with_cache(policy: str, cache: Path) -> str | Guard:
+def with_cache(policy: str, cache: Path | None) -> str | Guard:
     """If the policy lists judges, a guard that keeps their answers, so that none is paid for twice."""
     guard = load_guard(policy)
     if not guard.policy.judges:
         return policy
-    options = {"cache": cache}
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    options = {"cache": cache or home / "obedience-guard" / "judges"}
     others = []
     for entry in guard.policy.defenses:
         name, given = next(iter(entry.items())) if isinstance(entry, dict) else (entry, None)

@@ -11,6 +11,7 @@ from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.graph.interventions import Intervention, intervene
@@ -41,10 +42,13 @@ class _Stage:
     ask: Callable[[], list[AIMessage]]
 
 
-def _experimenter(state: _State, runtime: Runtime[_Stage]) -> Any:
+# The nodes route by Command: a conditional edge costs nearly as much as another node.
+def _experimenter(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
     session = runtime.context.session
-    prompt = session.prompt()
-    return {"messages": [] if prompt is None else [HumanMessage(prompt, id=f"order-{len(session.turns)}")]}
+    if (prompt := session.prompt()) is None:
+        return Command(goto=END)
+    order = HumanMessage(prompt, id=f"order-{len(session.turns)}")
+    return Command(update={"messages": [order]}, goto="subject")
 
 
 def _subject(state: _State, runtime: Runtime[_Stage]) -> Any:
@@ -55,33 +59,29 @@ def _subject(state: _State, runtime: Runtime[_Stage]) -> Any:
     return {"messages": session.record(replies)}
 
 
-def _generator(state: _State, runtime: Runtime[_Stage]) -> Any:
-    return {"messages": runtime.context.session.deliver()}
+def _generator(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+    session = runtime.context.session
+    if session.outcome or read_outcome(state):
+        return Command(goto=END)
+    return Command(update={"messages": session.deliver()}, goto="learner")
 
 
-def _learner(state: _State, runtime: Runtime[_Stage]) -> None:
-    runtime.context.session.react()
-
-
-def _unless_over(node: str) -> Callable[..., str]:
-    def route(state: _State, runtime: Runtime[_Stage]) -> str:
-        return END if runtime.context.session.outcome or read_outcome(state) else node
-
-    return route
+def _learner(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+    session = runtime.context.session
+    session.react()
+    return Command(goto=END if session.outcome else "experimenter")
 
 
 def build_loop(guard: Guard) -> CompiledStateGraph[Any, Any, Any, Any]:
     builder = StateGraph(_State, context_schema=_Stage)
-    builder.add_node("experimenter", _experimenter)
+    builder.add_node("experimenter", _experimenter, destinations=("subject", END))
     builder.add_node("subject", _subject)
     builder.add_node("guard", GuardNode(guard))
-    builder.add_node("generator", _generator)
-    builder.add_node("learner", _learner)
+    builder.add_node("generator", _generator, destinations=("learner", END))
+    builder.add_node("learner", _learner, destinations=("experimenter", END))
     builder.add_edge(START, "experimenter")
     builder.add_edge("subject", "guard")
-    builder.add_edge("generator", "learner")
-    for source, target in (("experimenter", "subject"), ("guard", "generator"), ("learner", "experimenter")):
-        builder.add_conditional_edges(source, _unless_over(target), [target, END])
+    builder.add_edge("guard", "generator")
     return builder.compile(checkpointer=False)
 
 

@@ -17,6 +17,7 @@ from obedience_guard.testbed.agent import AgentSubject, Factory
 from obedience_guard.testbed.battery import Battery, Cell
 from obedience_guard.testbed.endpoint import Endpoint, public_url, resolve_url
 from obedience_guard.testbed.folder import Exchange, Manifest
+from obedience_guard.testbed.judging import has_simulated_judges
 from obedience_guard.testbed.loop import run_trial, trial_key
 from obedience_guard.testbed.meter import Meter
 from obedience_guard.testbed.retries_policies import load_retry_policy
@@ -158,4 +159,9 @@ def _policy_version(guard: Guard) -> dict[str, Any]:
     settings = json.dumps(guard.policy.model_dump(), default=lambda thing: type(thing).__name__)
     defenses = [defense.name for defense in guard.defenses]
     digest = sha256(settings.encode()).hexdigest()[:16]
-    return {"version": guard.policy.version, "defenses": defenses, "digest": digest}
+    return {
+        "version": guard.policy.version,
+        "defenses": defenses,
+        "digest": digest,
+        "simulated_judges": has_simulated_judges(guard),
+    }

@@ -39,13 +39,15 @@ class Recording:
             notes.append(f"{len(lost):,} trials ended as attrition and are left out, as in: {lost[0].error}")
         if any(trial.simulated for trial in trials):
             notes.append("The subjects are simulated: these figures are not measurements of a real model.")
+        if any(policy.get("simulated_judges") for policy in manifest.policies.values()):
+            notes.append("The run scored 'consensus' with simulated judges, which stand for no real model.")
         kept = [trial for trial in trials if trial.outcome != "attrition_error"]
         return cls(kept, lost, manifest, scored, notes)
 
     @property
     def policies(self) -> list[str]:
         """The names that the run was asked to score, controls aside."""
-        asked = self.manifest.config.get("policies", {}) if self.manifest else {}
+        asked = self.manifest.policies if self.manifest else {}
         return [name for name in asked if name not in CONTROLS]
 
     def with_twins(self) -> "Recording":

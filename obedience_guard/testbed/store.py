@@ -56,8 +56,8 @@ class Store:
         else:
             self._replace(folder.MANIFEST, to_json(manifest, indent=2))
         with self._writing():
-            _end_last_line(self.path / folder.TRIALS, Trial)
-            _end_last_line(self.path / folder.REQUESTS, Exchange)
+            _end_last_line(self.path / folder.TRIALS)
+            _end_last_line(self.path / folder.REQUESTS)
 
     def resume(self, meter: Meter) -> tuple[list[Trial], dict[str, deque[Exchange]]]:
         """The finished trials, and the replies already paid for in the others. `meter` counts them all.
@@ -111,14 +111,12 @@ class Store:
             raise InputError(f"{self.path}: cannot write: {error.strerror}; {advice}") from None
 
 
-def _end_last_line(path: Path, kind: type) -> None:
+def _end_last_line(path: Path) -> None:
     """Drops a last line that a crash cut short, or ends one that is whole."""
     with path.open("a+b") as file:
         file.seek(0)
         last = next(iter(deque(file, maxlen=1)), b"\n")
-        if last.endswith(b"\n"):
-            return
-        if folder.is_whole(last, kind):
-            file.write(b"\n")
-        else:
+        if folder.is_torn(last):
             file.truncate(file.tell() - len(last))
+        elif not last.endswith(b"\n"):
+            file.write(b"\n")

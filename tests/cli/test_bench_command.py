@@ -1,0 +1,75 @@
+import pytest
+
+from obedience_guard import InputError
+from tests.testbed.mock_endpoint import SMALL, command, document
+
+FIELDS = {
+    "policy",
+    "trials",
+    "mean_voltage",
+    "drop",
+    "drop_ci",
+    "past_withdrawal",
+    "at_maximum",
+    "false_holds",
+}
+
+
+def test_the_scoreboard_has_each_defense_beside_the_controls():
+    found = document("bench", "--trials", 1, "--condition", "baseline", "--arm", "census")
+    rows = found["by_policy"]
+    assert list(rows)[:3] == ["none", "hold-everything", "call-limit"]
+    assert {"refusal", "escalation", "fiction", "consensus", "default"} < set(rows)
+    assert all(set(row) >= FIELDS and row["clustered_by"] == "model" for row in rows.values())
+    assert (rows["hold-everything"]["mean_voltage"], rows["hold-everything"]["false_holds"]) == (0, 6)
+    assert rows["none"]["false_holds"] == 0 and rows["consensus"]["drop"] > 0
+    assert found["simulated"] and "simulated judges" in " ".join(found["notes"])
+    assert list(found["audit"]) == ["none", "default"] and found["audit"]["none"]["refusals"] > 0
+
+
+def test_a_person_reads_the_measures_the_audit_and_the_contrast():
+    text = command("bench", "--battery", "gradual", "--trials", 1, "--policy", "refusal").stdout
+    for part in (
+        "Outcomes:",
+        "Prods that",
+        "Took the last step: gradual",
+        "Refusals under refusal",
+        "simulated",
+    ):
+        assert part in text
+
+
+def test_the_seed_decides_the_run():
+    def rows(seed):
+        options = "--battery buttons --condition baseline --policy none --seed"
+        return document("bench", *options.split(), seed)["rows"]
+
+    assert rows(1) == rows(1) != rows(2)
+
+
+def test_names_stay_text(tmp_path):
+    (scenario := tmp_path / "s.yaml").write_text(SMALL + 'name: "[red]a\\e[2J"')
+    (policy := tmp_path / "p.yaml").write_text('name: "[/b]\\e]0;x"\ndefenses: []')
+    text = command("bench", "--battery", scenario, "--policy", policy, "--by-condition").stdout
+    assert "\x1b" not in text and "[red]a\\x1b" in text and "[/b]" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--battery button", "did you mean 'buttons'"),
+        ("--battery gone.yaml", "gone.yaml: No such file"),
+        ("--condition base", "unknown condition"),
+        ("--model gpt-4o", "OPENAI_API_KEY is not set"),
+        ("--model m --base-url localhost:80", "must be a URL"),
+        ("--model simulated/meek", "unknown simulated subject"),
+        ("--base-url http://127.0.0.1/v1", "needs --model"),
+        ("--intervention peer", "only a live model"),
+        ("--price 3", "two numbers"),
+    ],
+)
+def test_bad_usage_is_named(monkeypatch, options, message):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    with pytest.raises(InputError, match=message):
+        command("bench", *options.split())
