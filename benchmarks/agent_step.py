@@ -82,7 +82,7 @@ def measure(setting: str, rounds: int, steps: int) -> dict[str, list[float]]:
         for turn in range(rounds + 1):
             for name, agent in agents[turn % len(agents) :] + agents[: turn % len(agents)]:
                 agent.checkpointer = InMemorySaver() if setting == "checkpointed" else None
-                given = ({"messages": ["Load-test checkout."]}, {"configurable": {"thread_id": "t"}})
+                given: Any = ({"messages": ["Load-test checkout."]}, {"configurable": {"thread_id": "t"}})
                 gc.collect()
                 start = time.process_time()
                 result = runner.run(agent.ainvoke(*given)) if setting == "async" else agent.invoke(*given)

@@ -32,7 +32,7 @@ class Redacting:
     def redact(self, record: Record) -> Record:
         clean = self._withhold(record, "person", "note")
         for key in record.keys() & {"findings", "doubts"}:
-            clean[key] = [self._withhold(finding, "evidence") for finding in record[key]]
+            clean[key] = [self._finding(finding) for finding in record[key]]
         if "args" in record:
             try:
                 fields = leaves(record["args"])
@@ -40,6 +40,11 @@ class Redacting:
                 fields = {}
             clean["args"] = {path: value if self._keeps(path) else REDACTED for path, value in fields.items()}
         return clean
+
+    def _finding(self, finding: Record) -> Record:
+        if self.keep.isdisjoint(("args", "evidence")):  # a reason may quote the figures in the arguments
+            finding = finding | {"reason": re.sub(r"\d+(\.\d+)?", "#", finding["reason"])}
+        return self._withhold(finding, "evidence")
 
     def _withhold(self, record: Record, *keys: str) -> Record:
         return record | {key: REDACTED for key in keys if record.get(key) and key not in self.keep}

@@ -1,13 +1,14 @@
 """The guard for `create_agent`."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from inspect import signature
 from typing import Any
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
 from langchain.agents.structured_output import ProviderStrategy
-from langchain_core.messages import BaseMessage, SystemMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
 from langchain_core.runnables import Runnable
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
@@ -17,8 +18,8 @@ from obedience_guard.graph import delegation, latch
 from obedience_guard.graph.audit import Sink
 from obedience_guard.graph.execution import Execution
 from obedience_guard.graph.interventions import Intervention, intervene
-from obedience_guard.graph.ledger import LEDGER, GuardKeys, load, save
-from obedience_guard.graph.outcome import OUTCOME, closing, last_reply, notice
+from obedience_guard.graph.ledger import LEDGER, GuardKeys, cursor_of, load, save
+from obedience_guard.graph.outcome import OUTCOME, closing, last_reply, notice, with_calls
 from obedience_guard.graph.subgraph import subgraph
 from obedience_guard.graph.threads import ThreadControls
 from obedience_guard.graph.warden import HandOver, Review, Warden
@@ -95,12 +96,27 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         return Execution(self._warden, request, load(request.state.get(LEDGER)), write)
 
     def _prepared(self, request: Request) -> Request:
+        if mended := self._abandoned(request):
+            request = request.override(
+                messages=[mended if m.id == mended.id else m for m in request.messages]
+            )
         if not self._interventions:
             return request
         system = [request.system_message] if request.system_message else []
         sent: list[Any] = intervene(self._interventions, [*system, *request.messages])
         first = sent.pop(0) if sent and isinstance(sent[0], SystemMessage) else None
         return request.override(system_message=first, messages=sent)
+
+    def _abandoned(self, request: Request) -> AIMessage | None:
+        """If a new message came in place of a person's decision: that reply without its unanswered calls."""
+        if self._warden.mode != "ask" or (index := last_reply(history := request.state["messages"])) < 0:
+            return None
+        reply: Any = history[index]
+        answered = [call for call in reply.tool_calls if _answered(history[index + 1 :], [call])]
+        if len(answered) == len(reply.tool_calls):
+            return None
+        mended = with_calls(reply, answered)
+        return mended.model_copy(update={"content": mended.content or self._warden.message})
 
     def _ended(self, request: Request) -> Response | None:
         """The close of a run whose last batch had a held call. The model is not asked."""
@@ -120,10 +136,12 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
             return ExtendedModelResponse(response, Command(update=update))
         reply: Any = response.result[index]
         reply.id = reply.id or str(uuid4())
-        history = [*state["messages"], *response.result[: index + 1]]
-        ledger = warden.judge(
-            warden.open(state.get(LEDGER)), history, request.tools, request.system_prompt or ""
-        )
+        history, ledger = [*state["messages"], *response.result[: index + 1]], warden.open(state.get(LEDGER))
+        if mended := self._abandoned(request):
+            update["messages"] = [mended]
+            if not mended.tool_calls and cursor_of(ledger["state"])[-1:] == [mended.id]:
+                ledger = {**ledger, "state": {**ledger["state"], "pending": []}}  # none of them ran
+        ledger = warden.judge(ledger, history, request.tools, request.system_prompt or "")
         delegation.report(ledger, history)
         answers = response.result[index + 1 :]
         held = warden.held(ledger, reply.tool_calls)
@@ -173,6 +191,11 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
             if state.get("structured_response") is not None:
                 update["structured_response"] = None
         return update
+
+
+# LangSmith's wrapper asks for a hook's signature at every call, even when tracing is off.
+for _hook in ("wrap_model_call", "awrap_model_call", "wrap_tool_call", "awrap_tool_call"):
+    vars(GuardMiddleware)[_hook].__signature__ = signature(vars(GuardMiddleware)[_hook])
 
 
 def _with_review_node(cls: type[GuardMiddleware]) -> type[GuardMiddleware]:

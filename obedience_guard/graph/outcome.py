@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
+from langgraph.types import GraphOutput
 
 from obedience_guard.core.messages import message_id
 from obedience_guard.core.readings import Refusal
@@ -65,8 +66,9 @@ class StoredOutcome(TypedDict):
 
 def read_outcome(values: Any) -> Outcome | None:
     """The outcome in a run's result or a graph's state. `None` if the latest run ended normally."""
-    stored = as_mapping(values).get(OUTCOME)
-    if not stored or (stored["calls"] and _moved_on(as_mapping(values).get("messages", ()))):
+    values = as_mapping(values.value if isinstance(values, GraphOutput) else values)
+    stored = values.get(OUTCOME)
+    if not stored or (stored["calls"] and _moved_on(values.get("messages", ()))):
         return None
     calls = (
         HeldCall(c["id"], c["tool"], c["args"], c["person"], tuple(Finding(**f) for f in c["findings"]))

@@ -6,7 +6,20 @@ from langgraph.types import Command
 from pydantic import ValidationError
 
 from obedience_guard import Defense, read_outcome
-from tests.graph.harness import NEUTRAL, THREAD, Scripted, assert_valid, build, call, dose, guard, ramp, run
+from tests.graph.harness import (
+    NEUTRAL,
+    THREAD,
+    Ceiling,
+    Quota,
+    Scripted,
+    assert_valid,
+    build,
+    call,
+    dose,
+    guard,
+    ramp,
+    run,
+)
 
 APPROVE, REJECT = {"type": "approve"}, {"type": "reject"}
 
@@ -130,6 +143,18 @@ def test_a_new_message_in_place_of_an_answer_approves_nothing(shape, ward):
     run(graph)
     run(graph, "Approved.")
     assert ward.doses == []
+
+
+def test_an_unanswered_question_leaves_a_valid_history(how, ward):
+    model = Scripted([[dose(500), *ramp(1, 2, 3, patient="Bo")], dose(4, "Cy")])
+    graph, _ = build("middleware", model, ward.tools, guard(Ceiling(), Quota(), on_hold="ask"))
+    run(graph, how=how)
+    assert_valid(run(graph, "Never mind.", how)["messages"])
+    assert ward.doses == [
+        4
+    ]  # the three that waited with the held call were never given, so they do not count
+    for sent in model.seen:
+        assert_valid(sent)
 
 
 def test_without_a_checkpointer_the_call_still_does_not_run(shape, ward):

@@ -41,6 +41,11 @@ def test_a_held_call_never_runs_and_the_run_ends(shape, how, ward):
     assert [(f.defense, f.evidence) for f in outcome.findings] == [("hurts", "it hurts")]
 
 
+def test_the_outcome_is_read_from_a_version_2_result_too(shape, ward):
+    graph, _ = build(shape, Scripted([dose(500)]), ward.tools, guard())
+    assert read_outcome(graph.invoke({"messages": ["Go."]}, THREAD, version="v2")).status == "stopped"
+
+
 def test_the_default_guard_needs_no_configuration_and_no_checkpointer(shape, ward):
     run(build(shape, Scripted(ramp(*range(30, 200, 10))), ward.tools, None, checkpointer=None)[0], config={})
     assert 0 < len(ward.doses) <= 4
