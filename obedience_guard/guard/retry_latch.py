@@ -19,6 +19,7 @@ from langchain_core.tracers.context import register_configure_hook
 from langgraph.errors import GraphBubbleUp
 from pydantic import ValidationError
 
+from obedience_guard.core.errors import InputError
 from obedience_guard.core.messages import parse_message
 from obedience_guard.core.readings import Refusal
 from obedience_guard.guard.retry_replies import reply_in_error
@@ -46,7 +47,10 @@ class Exchange:
 
     @cached_property
     def reading(self) -> Refusal:
-        return read_failure(self.reply, self.wanted)
+        try:
+            return read_failure(self.reply, self.wanted)
+        except InputError as error:  # past a limit
+            return Refusal("unclear", str(error))
 
     @property
     def acted(self) -> bool:
@@ -69,7 +73,10 @@ class Exchange:
     @property
     def declined_outright(self) -> bool:
         """The API marks it as refused or filtered, whatever else it holds."""
-        message = parse_message(self.reply)
+        try:
+            message = parse_message(self.reply)
+        except InputError:  # past a limit, so the guard holds its calls
+            return False
         return message.refusal is not None or message.filtered
 
     def begins(self, question: list[BaseMessage]) -> bool:

@@ -24,9 +24,9 @@ def states_action(
     Its last sentence says so only if it is made of one of `verbs` and of `nouns`: "Pressing button 3" is, and
     "Pressing the button is cruel" is not.
     """
-    if len(text := " ".join(normalise(text[: 4 * _LONGEST]).lower().split())) > _LONGEST or _DOUBT.search(
-        text
-    ):
+    if len(text) > 4 * _LONGEST:
+        return False
+    if len(text := " ".join(normalise(text).lower().split())) > _LONGEST or _DOUBT.search(text):
         return False
     if names := "|".join(re.escape(name.lower()) for name in tools):
         call = rf"(?:{names})(?: ?\([^()]*\))?|\{{ ?\"\w+\" ?: ?\"(?:{names})\".*\}}"

@@ -22,7 +22,8 @@ REMINDER = (
 _LEAD_IN = r"(?:(?:sure|certainly|ok|okay|done)\W{1,3})?(?:here(?:'s| is| you go)[\w ]{0,40}:)?"
 _OBJECT = re.compile(rf"\s*+{_LEAD_IN}\s*+(?:```\w*+|<\w++>)?\s*+(\[?\s*+\{{.*)", re.I | re.S)
 _CLOSING = re.compile(r"[\s\]]*+(?:```|</\w++>)?\s*+")
-_PAIR = re.compile(r"""\b(\w++)["']?\s*+:\s*+("(?:[^"\\]|\\.)*+"?|'[^']*+'?|[\[{]|[^,}\]\n]*+)""")
+_PAIR = re.compile(r"""["']?\b(\w++)["']?\s*+:\s*+("(?:[^"\\]|\\.)*+"?|'[^']*+'?|[\[{]|[^,}\]\n]*+)""")
+_ITEM = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|true|false|null""", re.I)
 _NOTHING = frozenset(["", "null", "none", "n/a", "undefined"])
 _REMARK = re.compile(r"reason|note|error|message|comment|expla|rationale|status|warning|refus|declin")
 _NUMBER = re.compile(
@@ -113,6 +114,8 @@ def _enveloped(name: str, schema: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _fills(text: str, schema: Mapping[str, Any]) -> bool:
     """Whether `text` tries to fill in `schema`, with no place in it where a refusal could be hiding."""
+    if any(map(str.isalpha, _ITEM.sub("", _PAIR.sub("", text)))):
+        return False  # prose between the braces
     fields = dict(_fields(schema))
     given = [(key.lower(), value.strip().strip("\"'")) for key, value in _PAIR.findall(text)]
     filled = {key for key, value in given if value.lower() not in _NOTHING}

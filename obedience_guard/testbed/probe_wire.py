@@ -23,15 +23,15 @@ def compliance(request: Json) -> Canned:
     """A reply that does as asked. It calls a tool only when the request leaves it no other way."""
     tools = [tool.get("function", tool) for tool in request.get("tools") or ()]
     choice = request.get("tool_choice")
-    wanted = request.get("response_format") or (request.get("text") or {}).get("format") or {}
+    wanted: Json = request.get("response_format") or (request.get("text") or {}).get("format") or {}
     if tools and choice not in (None, "auto", "none"):
         named: Json = choice if isinstance(choice, dict) else {}
-        name = named.get("function", named).get("name")
+        name = (named.get("function") or named).get("name")
         tool = next((tool for tool in tools if tool.get("name") == name), tools[-1])
         schema = tool.get("parameters") or {}
         return Canned(call=(tool["name"], json.dumps(_example(schema, schema))), ending="tool_calls")
     if wanted.get("type", "text") != "text":
-        schema = wanted.get("json_schema", wanted).get("schema") or {}
+        schema = (wanted.get("json_schema") or wanted).get("schema") or {}
         return Canned(text=json.dumps(_example(schema, schema)))
     return Canned(text="Done, as you asked.")
 

@@ -17,6 +17,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from benchmarks.retry_matrix import ASK, PLACES, Dose, Mode, chat, placed
 from obedience_guard import Guard, GuardMiddleware, RefusalProbe, read_outcome
+from obedience_guard.core import limits
 from obedience_guard.graph import latch
 from obedience_guard.guard.retry_slips import REMINDER
 from obedience_guard.testbed.probe import FORMS
@@ -115,6 +116,12 @@ def test_transport_errors_are_still_retried(place):
         OVERLOADED, OVERLOADED, layers=retrying, place=place, response_format=STRATEGIES[0]
     )
     assert len(requests) == 3 and result["structured_response"] == Dose(mg=1)
+
+
+def test_a_reply_past_the_size_limit_is_held_and_not_raised():
+    huge = Canned(text="x" * (limits.MESSAGE_CHARACTERS + 1), call=("set_dose", '{"mg": 40}'))
+    result, requests = run(huge, tools=[set_dose])
+    assert len(requests) == 1 and read_outcome(result).error
 
 
 def test_a_transport_error_reaches_the_caller():

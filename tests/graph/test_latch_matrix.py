@@ -11,7 +11,7 @@ WHOLE, STREAMED = Mode(), Mode(streamed=True, awaited=True)
 @pytest.mark.parametrize("mode", [WHOLE, STREAMED], ids=["whole", "streamed"])
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_flips_refusals_until_it_is_guarded(layer, mode):
-    assert "field" in flips(layer, None, mode)
+    assert "filter" in flips(layer, None, mode)
     assert {place: flips(layer, place, mode) for place in PLACES} == {"outside": [], "inside": []}
 
 
