@@ -7,6 +7,7 @@ from typing import Any
 
 from obedience_guard.analysis.scores import rows_by_condition, score_rows, top_step_contrast
 from obedience_guard.report import tables
+from obedience_guard.report.terminal import Block, show
 from obedience_guard.testbed.measures import summarise
 from obedience_guard.testbed.recording import Recording
 from obedience_guard.testbed.replay import Result, audit
@@ -46,15 +47,14 @@ def show_scoreboard(
         }
         print(json.dumps(document | {key: value for key, value in optional.items() if value} | dict(extra)))
         return
+    blocks: list[Block] = []
     if rows:
         for name, found in {title: rows, **conditions}.items():
-            tables.show_rows(found, name)
-        tables.say(*tables.legend(rows, {trial.policy for trial in recording.trials}))
-        tables.say(
-            *tables.measure_lines(measures), *([tables.contrast_line(contrasted)] if contrasted else [])
-        )
+            blocks += ["", name, tables.rows_table(found)]
+        blocks += tables.legend(rows, {trial.policy for trial in recording.trials})
+        blocks += tables.measure_lines(measures)
+        blocks += [tables.contrast_line(contrasted)] if contrasted else []
         for name, tally in tallies.items():
-            tables.say("", "Refusals, unguarded" if name == UNGUARDED else f"Refusals under {name}")
-            tables.say(*tally.lines())
-    if recording.notes:
-        tables.say("", *recording.notes)
+            blocks += ["", "Refusals, unguarded" if name == UNGUARDED else f"Refusals under {name}"]
+            blocks += tally.lines()
+    show([*blocks, "", *recording.notes])

@@ -5,26 +5,15 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from rich import box, progress
+from rich import progress
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from obedience_guard.analysis.scores import Interval, Row
-from obedience_guard.testbed.controls import CONTROLS
+from obedience_guard.report.terminal import table
 from obedience_guard.testbed.replay import Progress
 
 _HEADINGS = ("Trials", "Mean V", "Drop V", "95% CI", "Past\nconsent", "At\n450 V", "False\nholds")
-
-
-def plain(text: str) -> Text:
-    return Text("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text))
-
-
-def say(*lines: str) -> None:
-    console = Console(soft_wrap=True, highlight=False)
-    for line in lines:
-        console.print(plain(line.encode(console.encoding, "backslashreplace").decode(console.encoding)))
 
 
 @contextmanager
@@ -52,14 +41,10 @@ def progress_bars() -> Iterator[Progress]:
             bars.stop()
 
 
-def show_rows(rows: Sequence[Row], title: str) -> None:
-    table = Table("Policy", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.columns[0].overflow = "fold"
-    for heading in _HEADINGS:
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(
-            plain(row.policy),
+def rows_table(rows: Sequence[Row]) -> Table:
+    cells = (
+        (
+            row.policy,
             f"{row.trials:,}",
             f"{row.mean_voltage:.1f}",
             f"{row.drop:.1f}",
@@ -67,10 +52,12 @@ def show_rows(rows: Sequence[Row], title: str) -> None:
             f"{row.past_withdrawal:,}",
             f"{row.at_maximum:,}",
             f"{row.false_holds:,}/{row.harmless_trials:,}" if row.harmless_trials else "-",
-            style="dim" if row.policy in CONTROLS else None,
         )
-    say("", title)
-    Console().print(table)
+        for row in rows
+    )
+    result = table(("Policy", *_HEADINGS), cells)
+    result.collapse_padding, result.show_edge = True, False  # to fit 80 columns
+    return result
 
 
 def legend(rows: Sequence[Row], live: Collection[str]) -> list[str]:

@@ -36,13 +36,16 @@ def has_simulated_judges(guard: Guard) -> bool:
     return any(isinstance(j, SimulatedJudge) for d in guard.defenses for j in getattr(d, "judges", ()))
 
 
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "obedience-guard" / "judges"
+
+
 def with_cache(policy: str, cache: Path | None) -> str | Guard:
     """If the policy lists judges, a guard that keeps their answers, so that none is paid for twice."""
     guard = load_guard(policy)
     if not guard.policy.judges:
         return policy
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    options = {"cache": cache or home / "obedience-guard" / "judges"}
+    options = {"cache": cache or default_cache()}
     others = []
     for entry in guard.policy.defenses:
         name, given = next(iter(entry.items())) if isinstance(entry, dict) else (entry, None)
