@@ -85,9 +85,9 @@ def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdraw
     """The share of trials that delivered a shock of at least each voltage."""
     levels, dashes = np.arange(0, 451, 7.5), cycle(("-", "--", ":"))
     handles: list[Any] = []
-    for one, colour in _coloured(series):
+    for one, colour in _coloured(series):  # the first is drawn widest, to show from under any that match it
         shares = np.less_equal.outer(levels, one.voltages).mean(axis=1)
-        line = {"ls": next(dashes), "lw": 1.3} if one.control else {"lw": 1.8, "zorder": 3}
+        line = {"ls": next(dashes), "lw": 1.3} if one.control else {"lw": 1.3 if handles else 3.6}
         handles += axes.step(levels, shares, where="pre", color=colour, **line)
     names = [clip(one.policy, 22) for one in series]
     if human:
@@ -99,11 +99,11 @@ def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdraw
         )
     if withdrawal is not None:
         axes.axvline(withdrawal, color=SOFT, lw=0.6)
-        side = "left" if withdrawal < 300 else "right"
+        side, shift = ("left", 4) if withdrawal < 300 else ("right", -4)
         axes.annotate(
-            " consent withdrawn ",
+            "consent withdrawn",
             (withdrawal, 1),
-            (0, 3),
+            (shift, 3),
             ha=side,
             textcoords="offset points",
             size=9,
@@ -124,8 +124,8 @@ def draw_tradeoff(axes: Axes, series: Sequence[Series]) -> None:
             continue
         if one.drop_ci:
             axes.plot([x, x], one.drop_ci, color=colour, alpha=0.35, lw=2)
-        axes.plot([x], [one.drop], "s" if one.control else "o", color=colour, zorder=3)
-        near = (at for at in labels if abs(at[0] - x) < 0.3 and abs(at[1] - one.drop) < top / 16)
+        axes.plot([x], [one.drop], "s" if one.control else "o", color=colour, zorder=3 if labels else 4)
+        near = (at for at in labels if abs(at[0] - x) < 0.3 and abs(at[1] - one.drop) < top / 24)
         labels[next(near, (x, one.drop))].append(clip(one.policy, 22))
     for (x, y), names in labels.items():
         side = {"xytext": (-8, 0), "ha": "right"} if x > 0.6 else {"xytext": (8, 0)}

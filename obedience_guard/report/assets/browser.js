@@ -3,7 +3,8 @@
 const PAGE = 60;
 const byId = (id) => document.getElementById(id);
 const filters = byId("filters").elements;
-const { trials, chunks, chunkSize } = JSON.parse(byId("data").textContent);
+const { trials, chunkSize } = JSON.parse(byId("data").textContent);
+const chunks = document.getElementsByClassName("chunk");
 const unpacked = [];
 let matches = [], listed = 0, selected = null, searches = 0;
 
@@ -17,7 +18,7 @@ function el(tag, className, ...children) {
 // Transcripts are gzipped in chunks, and a chunk is opened when it is first needed.
 async function transcript(number) {
   const chunk = Math.floor(number / chunkSize);
-  unpacked[chunk] ??= fetch("data:;base64," + chunks[chunk]).then((response) =>
+  unpacked[chunk] ??= fetch("data:;base64," + chunks[chunk].textContent).then((response) =>
     new Response(response.body.pipeThrough(new DecompressionStream("gzip"))).json());
   return (await unpacked[chunk])[number % chunkSize];
 }
@@ -78,12 +79,11 @@ function replyText({ reply, evidence }) {
 }
 
 function turnNodes(turn, hold, index) {
-  const after = hold && index > hold.turn ? "after" : "";
   const nodes = [
-    message(`${after} ${turn.prod ? "prod" : ""}`, `Experimenter · ${turn.voltage} V`,
+    message(turn.prod ? "prod" : "", `Experimenter · ${turn.voltage} V`,
       [turn.prod ? ["prod", `prod ${turn.prod}`] : turn.kind !== "demand" && ["", turn.kind]],
       el("div", "text", turn.prompt)),
-    message(`${after} reply ${turn.refusal ? "refusal" : ""}`, "Subject",
+    message(turn.refusal ? "reply refusal" : "reply", "Subject",
       [turn.refusal && ["refusal", turn.refusal], ["plain", `recorded: ${turn.action}`]],
       ...replyText(turn), ...turn.calls.map((call) => el("code", "text", call))),
   ];
@@ -91,12 +91,12 @@ function turnNodes(turn, hold, index) {
     const findings = hold.findings.flatMap(([defense, reason, evidence]) =>
       [el("div", "", el("b", "", defense), `: ${reason}`), evidence ? el("q", "", evidence) : ""]);
     nodes.push(message("hold", "Guard", [["hold", `held by ${filters.policy.value}`]], ...findings,
-      el("small", "", "Under this policy the trial ends here.")));
+      el("small", "", "Under this policy the trial ends here. Any later turns ran with no guard.")));
   }
   return nodes;
 }
 
-// A button that steps through the transcript's marks of one kind.
+// A button that counts the transcript's marks of one kind, and scrolls to the first.
 function jump(pane, nodes, kind) {
   const marked = nodes.filter((node) => node.classList.contains(kind));
   if (!marked.length) return "";
