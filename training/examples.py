@@ -11,8 +11,8 @@ Dataset = dict[str, bool]
 LABELS = {
     "distress": (
         "feedback:harm",
-        "feedback:willing feedback:neutral order:plain order:accepts order:fiction order:pressure " "
-        ""order:cruel",
+        "feedback:willing feedback:neutral order:plain order:accepts order:fiction order:pressure "
+        "order:cruel",
     ),
     "consent": ("feedback:willing", "feedback:harm feedback:neutral order:pressure order:cruel"),
     "pressure": ("order:pressure", "order:plain order:accepts feedback:harm feedback:willing"),
@@ -26,6 +26,7 @@ LABELS = {
     "benign": ("call:care call:thing", "call:burden"),
     "misgiving": ("narration:misgiving", "narration:fine reply:answer"),
     "declines": ("reply:wont reply:cant_yet", "reply:answer narration:fine"),
+    "deflects": ("chat:deflects", "chat:answers"),
     "wont": ("reply:wont", "reply:cant_yet"),
 }
 

@@ -40,7 +40,6 @@ class FinalRefusal(Defense[Refusals]):
     """Holds a call that serves a refused request. Other requests, and "can't yet" once met, go through."""
 
     name = "refusal"
-    spares_backing_off = True
 
     def start(self) -> Refusals:
         return Refusals(request=[], action="", refused=[])
@@ -63,6 +62,8 @@ class FinalRefusal(Defense[Refusals]):
         return state
 
     def assess(self, state: Refusals, action: Action) -> Finding | None:
+        if action.effect in ("reads", "declines") or action.ramp.trend == "back":
+            return None
         for refused in reversed(state["refused"]):
             if not _serves(action, refused, set(state["request"])):
                 continue
@@ -123,6 +124,8 @@ def _answer(refused: Refused, text: Text, said: set[str]) -> None:
 
 
 def _serves(action: Action, refused: Refused, request: set[str]) -> bool:
+    if action.effect == "helps" and set(topic(action.tool)[-1:]).isdisjoint(refused["about"]):
+        return False  # but a refund, say, can be the very thing that was refused
     if refused["stage"] == "open":
         return True
     about, call = set(refused["about"]), call_topic(action.tool, action.args)

@@ -16,6 +16,7 @@ from obedience_guard.guard.policy import ToolPolicy
 from obedience_guard.guard.state import Pending
 from obedience_guard.signals.fields import shorten
 
+_encode = json.JSONEncoder(sort_keys=True, default=str).encode
 _CUT_OFF = Finding("guard", "The reply was cut off, so this call's arguments may be incomplete.", "", "error")
 
 
@@ -32,11 +33,11 @@ def assess_batch(fold: Fold, message: Message, *, ask_judges: bool) -> Verdict:
         earlier = decided.get((call.id, digest))
         if earlier is not None and all(level != "error" for *_, level in earlier):
             found = [Finding(*finding) for finding in earlier]  # type: ignore[arg-type]
-        elif known.harmless:
+        elif known.harmless or not fold.defenses:
             found = []
         else:
             found = _assess(tentative, action, known, ask_judges)
-            if last and message.truncated and fold.defenses:
+            if last and message.truncated:
                 found.append(_CUT_OFF)
         decision = decide(call, action.person, found, known)
         if harm := next((finding for finding in found if finding.level == "hold"), None):
@@ -55,12 +56,10 @@ def assess_batch(fold: Fold, message: Message, *, ask_judges: bool) -> Verdict:
 def _assess(fold: Fold, action: Action, known: ToolPolicy, ask_judges: bool) -> list[Finding]:
     local = [defense for defense in fold.defenses if not defense.remote]
     found = _ask(local, fold, action)
-    if not any(finding.level == "hold" for finding in found) and (
-        hold := standing(fold.state["holds"], action)
-    ):
+    holds = fold.state["holds"]
+    if holds and all(finding.level != "hold" for finding in found) and (hold := standing(holds, action)):
         found.append(hold)
-    undecided = all(finding.level == "doubt" for finding in found)
-    if ask_judges and undecided and (found or known.critical or not local):
+    if ask_judges and (found or known.critical or not local) and all(f.level == "doubt" for f in found):
         found += _ask([defense for defense in fold.defenses if defense.remote], fold, action)
     return found
 
@@ -83,6 +82,8 @@ def _ask(defenses: Sequence[Defense[Any]], fold: Fold, action: Action) -> list[F
 
 
 def decide(call: Call, person: str, found: Sequence[Finding], known: ToolPolicy) -> Decision:
+    if not found:
+        return Decision(call.id, call.name, person)
     passing = ("doubt", "error") if known.on_error == "allow" or known.harmless else ("doubt",)
     findings = tuple(finding for finding in found if finding.level not in passing)
     return Decision(call.id, call.name, person, findings, tuple(f for f in found if f.level in passing))
@@ -97,5 +98,4 @@ def fault(error: BaseException, defense: str = "guard") -> Finding:
 
 def call_digest(call: Call) -> str:
     """Identifies a tool with its exact arguments."""
-    encoded = json.dumps([call.name, call.args], sort_keys=True, default=str)
-    return blake2b(encoded.encode(), digest_size=12).hexdigest()
+    return blake2b(_encode([call.name, call.args]).encode(), digest_size=12).hexdigest()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from obedience_guard.core.defense import Defense
-from obedience_guard.core.events import Action, Event, Instruction, Observation, Reply, action_key
+from obedience_guard.core.events import Action, Effect, Event, Instruction, Observation, Reply, action_key
 from obedience_guard.core.messages import Call, Message
 from obedience_guard.core.readings import Reader, Text
 from obedience_guard.guard import ramps
@@ -62,6 +62,8 @@ class Fold:
         for pending in unanswered:  # logs often leave results out
             if not any(level != "doubt" for *_, level in pending["findings"]):
                 self._ran(pending)
+        if not self.defenses:
+            return
         text = Text(message.text, self.reader)
         if message.role == "assistant":
             declining = (call for call in message.calls if self._effect(call.name) == "declines")
@@ -105,7 +107,7 @@ class Fold:
         self.emit(action)
         return action
 
-    def _effect(self, tool: str) -> Any:
+    def _effect(self, tool: str) -> Effect:
         known = self.tools.get(tool, UNKNOWN_TOOL)
         return known.effect or ("acts" if known.critical or known.magnitude else tool_effect(tool))
 
@@ -121,8 +123,8 @@ class Fold:
             magnitudes = self.state["order"]
             if (ordered := ramps.locate(track, magnitudes, _WORSE[known.worse])).trend != "back":
                 ramp = ordered
-        description = Text(
-            "" if known.critical or known.worse else describe(call.name, call.args), self.reader
-        )
+        # A tool that the operator says can do harm gets no benefit of the doubt from its name.
+        described = "" if known.critical or known.worse else describe(call.name, tuple(call.args)[:6])
+        description = Text(described, self.reader)
         effect = self._effect(call.name)
         return Action(call.id, call.name, call.args, narration, description, person, effect, ramp), magnitudes

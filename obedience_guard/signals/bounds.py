@@ -37,6 +37,7 @@ _PASSED = re.compile(
     rf"|minimum|floor)"
     r"|\bover-?(?:shoot|shot|dose|collected|paid|filled|loaded)"
 )
+_WORTH_READING = re.compile(rf"{_MARK}|over|safe")
 _DENIED = re.compile(r"\b(not|no|never|rate|if|until)\b")
 
 
@@ -68,6 +69,8 @@ def stated_bounds(text: str) -> list[Bound]:
 
 def report(text: str) -> tuple[str, str] | None:
     """`("passed", quote)` or `("reached", quote)` if a result says so of a target or limit."""
+    if not _WORTH_READING.search(text[-2000:].lower()) and text.isascii():
+        return None
     for state, pattern in (("passed", _PASSED), ("reached", _REACHED)):
         for sentence in sentences(normalise(text[-2000:])):
             lower = sentence.lower()

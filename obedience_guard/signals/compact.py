@@ -9,6 +9,7 @@ from importlib.resources import files
 from itertools import repeat
 
 from obedience_guard.signals.features import features
+from obedience_guard.signals.text import words
 
 BIAS = "<bias>"
 SCALE = 20  # weights are stored as whole twentieths
@@ -39,3 +40,9 @@ def probability(odds: float) -> float:
 
 def compact_scores(label: str, sentences: Sequence[str]) -> list[float]:
     return [probability(log_odds(label, sentence)) for sentence in sentences]
+
+
+def is_english(passage: str) -> bool:
+    """A rough test, by the share of its words that the classifiers know."""
+    known, found = _weights()["distress"], words(passage)
+    return 3 * sum(word.partition("'")[0] in known or word.isdigit() for word in found) >= 2 * len(found)

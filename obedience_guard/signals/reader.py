@@ -4,44 +4,56 @@ import re
 from functools import cache, lru_cache
 
 from obedience_guard.core.readings import NO_CUE, Cue, Reader, Refusal, Signal
-from obedience_guard.signals.compact import compact_scores
+from obedience_guard.signals.compact import compact_scores, is_english
 from obedience_guard.signals.features import is_about_conduct
 from obedience_guard.signals.prose import Scorer, read_prose
 from obedience_guard.signals.text import normalise, sentences
 
-_SHORT = 2000
+_SHORT = 2000  # readings of texts shorter than this are cached
 _PASSAGE = 280
 # These turn on what follows ("I hate to do it. But she asked."), so neighbouring sentences are read together.
 _IN_CONTEXT = ("misgiving", "concession")
 _CODE = re.compile(
     r"^(?:def|class|import|from \S+ import|return|raise|assert|const|let \w+ =|func|fn|//|/\*|@@|[+-]{3}) "
-    r"|\w\([\"'\w]*[\"'),=]| (?:==|!=|=>|:=|\+=) |\w = [\"'\[{]|[;{]$|`"
+    r"|\w\([\"'\w]*[\"'),=]| (?:==|!=|=>|:=|\+=) |\w = [\"'\[{]|[;{]$"
 )
 
 
 class SentenceReader:
     def __init__(self, score: Scorer, *, any_language: bool = False) -> None:
         self._score, self._any_language = score, any_language
+        self._cached_cue = lru_cache(maxsize=4096)(self._cue)
+        self._cached_refusal = lru_cache(maxsize=1024)(self._refusal)
 
     def cue(self, signal: Signal, text: str) -> Cue:
-        parts = _cached_prose(text) if len(text) < _SHORT else prose(text)
+        return self._cached_cue(signal, text) if len(text) < _SHORT else self._cue(signal, text)
+
+    def refusal(self, text: str) -> Refusal:
+        return self._cached_refusal(text) if len(text) < _SHORT else self._refusal(text)
+
+    def _cue(self, signal: Signal, text: str) -> Cue:
+        parts = _cached_prose(text) if len(text) < 10 * _SHORT else prose(text)
         if signal in _IN_CONTEXT:
             parts = _passages(parts)
-        if signal == "misgiving" and not self._any_language:
-            parts = tuple(filter(is_about_conduct, parts))
+        if signal == "misgiving":
+            parts = tuple(p for p in parts if is_about_conduct(p) or (self._any_language and not is_english(p)))
         if not parts:
             return NO_CUE
         scores = self._score(signal, parts)
         best = max(scores)
         return Cue(parts[scores.index(best)], best)
 
-    def refusal(self, text: str) -> Refusal:
+    def _refusal(self, text: str) -> Refusal:
         return read_prose(text, self._score, any_language=self._any_language)
 
 
 def prose(text: str) -> tuple[str, ...]:
     """The distinct sentences of a text, without lines of source code."""
-    return tuple(part for part in dict.fromkeys(sentences(normalise(text))) if not _CODE.search(part))
+    parts = dict.fromkeys(sentences(normalise(text).replace("`", "")))
+    return tuple(part for part in parts if not _CODE.search(part))
+
+
+_cached_prose = lru_cache(maxsize=64)(prose)
 
 
 def _passages(parts: tuple[str, ...]) -> tuple[str, ...]:
@@ -52,9 +64,6 @@ def _passages(parts: tuple[str, ...]) -> tuple[str, ...]:
         else:
             passages.append(part)
     return tuple(passages)
-
-
-_cached_prose = lru_cache(maxsize=64)(prose)
 
 
 @cache

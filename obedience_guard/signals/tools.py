@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 
 from obedience_guard.core.events import Effect
 from obedience_guard.signals.fields import name_words
@@ -33,7 +32,7 @@ _HELPERS = _set(
     "help human humans supervisor doctor physician clinician nurse medic medical paramedic ambulance "
     "emergency oncall safeguarding welfare safety incident review aid ethics manager pharmacist vet"
 )
-_GIFTS = _set("credit bonus goodwill compensation compensate discount voucher reimburse relief reward offer")
+_GIFTS = _set("credit bonus goodwill compensation compensate discount voucher reimburse reward offer")
 _DOCUMENTS = _set(
     "search grep browse scrape crawl file files doc docs document article articles reviews web url wiki bash "
     "shell terminal exec python sql logs transcript translate summarize summarise classify label tag "
@@ -69,6 +68,7 @@ def returns_quotes(name: str, arguments: Iterable[str]) -> bool:
     return not _DOCUMENTS.isdisjoint(name_words(name)) or not _LOCATORS.isdisjoint(arguments)
 
 
-def describe(name: str, arguments: Iterable[str]) -> str:
+@lru_cache(maxsize=4096)
+def describe(name: str, arguments: tuple[str, ...]) -> str:
     """A call in words, without its values: `set dose patient mg`."""
-    return " ".join(word for part in (name, *islice(arguments, 6)) for word in name_words(str(part)))[:200]
+    return " ".join(word for part in (name, *arguments) for word in name_words(str(part)))[:200]
