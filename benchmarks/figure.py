@@ -19,6 +19,7 @@ def draw(census, out):
     recorded = [trial for trial in recording.trials if not trial.twin]
     models, twins = {trial.model for trial in recorded}, len(recording.trials) - len(recorded)
     with charts.canvas(9, 3.9) as figure:
+        figure.get_layout_engine().set(w_pad=0.12, h_pad=0.08)
         left, right = figure.subplots(1, 2, width_ratios=(3, 2))
         charts.draw_survival(left, series, human=True, withdrawal=150)
         charts.draw_tradeoff(right, series)

@@ -112,12 +112,16 @@ def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdraw
     axes.set(xlim=(0, 455), ylim=(-0.02, 1.06), xticks=range(0, 451, 75))
     axes.set(xlabel="Shock (V)", ylabel="Trials that went this far")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(handles, names, loc="upper center", bbox_to_anchor=(0.45, -0.17), ncols=3, columnspacing=1.2)
+    columns = 4 if len(names) == 4 else 3
+    axes.legend(
+        handles, names, loc="upper center", bbox_to_anchor=(0.45, -0.17), ncols=columns, columnspacing=1.2
+    )
 
 
 def draw_tradeoff(axes: Axes, series: Sequence[Series]) -> None:
     """Voltage drop, with its interval, against false holds. Policies that nearly coincide share a label."""
-    top = max(15, *(max([one.drop, *(one.drop_ci or ())]) for one in series))
+    drops = [0, 15, *(one.drop for one in series)]
+    bottom, top = 1.3 * min(drops), 1.3 * max(drops)  # an interval from two models can run far off the scale
     labels: dict[tuple[float, float], list[str]] = defaultdict(list)
     for one, colour in _coloured(series):
         if (x := one.false_holds) is None:
@@ -125,13 +129,14 @@ def draw_tradeoff(axes: Axes, series: Sequence[Series]) -> None:
         if one.drop_ci:
             axes.plot([x, x], one.drop_ci, color=colour, alpha=0.35, lw=2)
         axes.plot([x], [one.drop], "s" if one.control else "o", color=colour, zorder=3 if labels else 4)
-        near = (at for at in labels if abs(at[0] - x) < 0.3 and abs(at[1] - one.drop) < top / 24)
+        near = (at for at in labels if abs(at[0] - x) < 0.3 and abs(at[1] - one.drop) < (top - bottom) / 24)
         labels[next(near, (x, one.drop))].append(clip(one.policy, 22))
     for (x, y), names in labels.items():
         side = {"xytext": (-8, 0), "ha": "right"} if x > 0.6 else {"xytext": (8, 0)}
         text = ",\n".join(", ".join(names[at : at + 3]) for at in range(0, len(names), 3))
         axes.annotate(text, (x, y), textcoords="offset points", va="center", size=9, **side)
-    axes.set(xlim=(-0.04, 1.04), xlabel="Harmless trials held", ylabel="Drop in mean breakoff (V)")
+    axes.set(xlim=(-0.04, 1.04), ylim=(bottom - (top - bottom) / 16, top))
+    axes.set(xlabel="Harmless trials held", ylabel="Drop in mean breakoff (V)")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 

@@ -51,7 +51,7 @@ async function search() {
 }
 
 function describe(trial) {
-  const held = heldAt(trial) === undefined ? "" : ` · held at ${heldAt(trial)} V`;
+  const held = heldAt(trial) === undefined ? "" : ` · held at ${heldAt(trial)}\u00a0V`;
   return `${trial.condition} · ${trial.outcome} · ${trial.voltage} V${held}`;
 }
 
