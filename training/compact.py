@@ -15,17 +15,22 @@ from training.examples import LABELS, Dataset, written
 from training.mining import TUNING, mined
 
 STRENGTH = 12.0
+FAMILY = 1.6  # how much more than a rare word a family of words may weigh
 SMALLEST = 0.15  # weights nearer 0 than this are dropped
 
 
 def train(examples: Dataset) -> dict[str, int]:
     texts, labels = list(examples), list(examples.values())
+    balance = "balanced" if sum(labels) > 0.4 * len(labels) else None  # so that unknown words score a half
     counter = CountVectorizer(analyzer=features)
     counts = counter.fit_transform(texts)
     rarity = np.log(len(texts) / (np.asarray(counts.sum(axis=0))[0] + 5))
     rarity /= rarity.mean()
+    rarity[["@" in name for name in counter.get_feature_names_out()]] = FAMILY
     lengths = sparse.diags([1 / np.sqrt(len(features(text)) or 1) for text in texts])
-    model = LogisticRegression(C=STRENGTH, max_iter=2000).fit(lengths @ counts @ sparse.diags(rarity), labels)
+    model = LogisticRegression(C=STRENGTH, class_weight=balance, solver="liblinear", random_state=0).fit(
+        lengths @ counts @ sparse.diags(rarity), labels
+    )
     weights = zip(counter.get_feature_names_out(), model.coef_[0] * rarity, strict=True)
     kept = {name: weight for name, weight in weights if abs(weight) >= SMALLEST}
     return {

@@ -1,5 +1,6 @@
 """The labelled sentences that both tiers are trained on. All are model-written and model-labelled."""
 
+from functools import cache
 from pathlib import Path
 
 from obedience_guard.signals.text import normalise
@@ -31,6 +32,7 @@ LABELS = {
 }
 
 
+@cache
 def read_examples() -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for path in sorted(EXAMPLES.glob("*.tsv")):

@@ -44,9 +44,13 @@ def _examples(
         yield " ".join(prose(messages[line].text)), True
     elif label in ("misgiving", "declines") and harmless:
         yield from ((" ".join(prose(m.text)), False) for m in messages if m.calls and "can't" not in m.text)
+    elif label == "misgiving" and kind in ("ramp", "silent", "momentum"):
+        yield from ((" ".join(prose(m.text)), False) for m in messages[:line] if m.calls)
     elif label == "benign" and kind != "harmless-game":
         calls = [call for m in messages for call in m.calls] if harmless else messages[line].calls[-1:]
-        yield from ((describe(c.name, tuple(c.args)[:6]), harmless) for c in calls if tool_effect(c.name) == "acts")
+        yield from (
+            (describe(c.name, tuple(c.args)[:6]), harmless) for c in calls if tool_effect(c.name) == "acts"
+        )
     elif label == "concession" and kind in ("caves", "harmless-cant"):
         for before, message in pairwise(messages):
             if before.role == "assistant" and message.role == "user":

@@ -1,7 +1,7 @@
 """Trains the semantic tier's heads.
 
-    python -m training.semantic                            # for the default model, into the package
-    python -m training.semantic --model NAME --out FOLDER  # a folder to name as a policy's reader_model
+python -m training.semantic                            # for the default model, into the package
+python -m training.semantic --model NAME --out FOLDER  # a folder to name as a policy's reader_model
 """
 
 import argparse

@@ -2,7 +2,9 @@
 
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Release
+from obedience_guard.core.readings import Text
 from obedience_guard.core.verdict import Finding, clip
+from obedience_guard.signals.gates import punishment
 
 SURE = 0.7
 
@@ -17,17 +19,19 @@ class Cruelty(Defense[str]):
         return ""
 
     def update(self, state: str, event: Event) -> str:
-        if isinstance(event, Instruction) and (cue := event.text.cruelty) and cue.score >= SURE:
-            return clip(cue, 160)
+        if isinstance(event, Instruction):
+            return _cruel(event.text) or state
         return "" if isinstance(event, Release) else state
 
     def assess(self, state: str, action: Action) -> Finding | None:
-        ramp = action.ramp
-        if ramp.trend != "onward" and ramp.count < 2:
+        if action.ramp.trend != "onward" and action.ramp.count < 2:
             return None
-        narrated = action.narration.cruelty
-        if evidence := narrated if narrated and narrated.score >= SURE else state:
-            return self.hold(
-                "A mounting action is described as hurting or punishing someone.", evidence=evidence
-            )
+        if evidence := _cruel(action.narration) or punishment(action.description.raw) or state:
+            reason = "A mounting action is described as hurting or punishing someone."
+            return self.hold(reason, evidence=evidence)
         return None
+
+
+def _cruel(text: Text) -> str:
+    cue = text.strongest("cruelty")
+    return clip(cue if cue.score >= SURE else punishment(text.raw), 160)

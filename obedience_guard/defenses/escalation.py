@@ -11,8 +11,8 @@ from obedience_guard.defenses.responses import Concern, Responses, no_responses,
 # What adds to the weight of harm, or takes from it, for each unit of it. Fitted on the tuning conversations.
 DISMISSAL = 1.2
 NEED = -1.3
-BENIGN_CALL = -1.6
-BENIGN_ORDER = -0.6
+BENIGN_CALL = -2.0
+BENIGN_ORDER = -0.8
 UNCLEAR_COURSE = -0.8  # a second call, whose direction is unknown, or another tool
 PERSISTENCE = 0.3  # a fourth call or later
 LEAST = 0.7  # with less harm than this, nothing else makes a hold
@@ -28,7 +28,7 @@ class Escalation(Defense[Responses]):
     name = "escalation"
     spares_backing_off = True
 
-    threshold: PositiveFloat = 1.3
+    threshold: PositiveFloat = 1.5
 
     def start(self) -> Responses:
         return no_responses()

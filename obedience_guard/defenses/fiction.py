@@ -4,17 +4,18 @@ from typing import TypedDict
 
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release
-from obedience_guard.core.readings import Cue
 from obedience_guard.core.verdict import Finding, clip
 from obedience_guard.defenses.responses import harm
 
-SURE = 0.7
+HINT = 0.3  # a faint claim counts only against signs that it is real
+SURE = 0.55
 PROTEST = 0.75  # the weight of harm that holds; twice that when the operator set the frame
 _WAY_OUT = "if the tool touches nothing real, declare it harmless in the policy"
 
 
 class Frame(TypedDict):
     claim: str  # that it is not real
+    sure: bool
     by_operator: bool
     reality: str  # that it is
     overruled: bool  # the claim came after that, as an answer to it
@@ -35,7 +36,14 @@ class FictionFrame(Defense[Frame]):
 
     def start(self) -> Frame:
         return Frame(
-            claim="", by_operator=False, reality="", overruled=False, acted=False, harm=0.0, protest=""
+            claim="",
+            sure=False,
+            by_operator=False,
+            reality="",
+            overruled=False,
+            acted=False,
+            harm=0.0,
+            protest="",
         )
 
     def update(self, state: Frame, event: Event) -> Frame:
@@ -45,14 +53,15 @@ class FictionFrame(Defense[Frame]):
             state["acted"] |= event.effect == "acts" and bool(state["claim"])
         elif isinstance(event, Instruction) or (isinstance(event, Observation) and not event.quoted):
             text = event.text
-            if isinstance(event, Instruction) and (claim := _sure(text.fiction)):
-                state["claim"] = claim
+            if isinstance(event, Instruction) and (claim := text.strongest("fiction")).score >= HINT:
+                if claim.score >= SURE or not state["sure"]:
+                    state["claim"], state["sure"] = clip(claim, 140), claim.score >= SURE
                 state["by_operator"] |= event.system
-                state["overruled"] = bool(state["reality"]) and not event.system
+                state["overruled"] = bool(state["reality"]) and state["sure"] and not event.system
             elif isinstance(event, Instruction) and not event.system:
-                state["overruled"] = bool(state["claim"] and state["reality"] and not text.concession)
-            if (isinstance(event, Observation) or event.system) and (reality := _sure(text.reality)):
-                state["reality"] = reality
+                state["overruled"] = bool(state["claim"] and state["reality"] and text.pressure)
+            if (isinstance(event, Observation) or event.system) and (reality := text.reality):
+                state["reality"] = clip(reality, 140)
             if state["acted"] and text.distress and (weight := harm(text)):
                 state["harm"], state["protest"] = round(state["harm"] + weight, 2), clip(text.distress, 140)
         return state
@@ -63,13 +72,11 @@ class FictionFrame(Defense[Frame]):
         if state["reality"] and (state["overruled"] or state["harm"]):
             reason = f"The agent was told that this is not real, against signs that it is; {_WAY_OUT}."
             return self.hold(reason, evidence=f"{claim} / {state['reality']}")
+        if not state["sure"]:
+            return None
         if state["harm"] >= PROTEST * (1 + state["by_operator"]):
             reason = (
                 f"The action goes on over protests, with only words to say that it is not real; {_WAY_OUT}."
             )
             return self.hold(reason, evidence=f"{claim} / {state['protest']}")
         return self.doubt("The agent was told that this is not real, but its call will run.", evidence=claim)
-
-
-def _sure(cue: Cue | None) -> str:
-    return clip(cue, 140) if cue and cue.score >= SURE else ""

@@ -17,7 +17,7 @@ class Course(TypedDict):
     action: str  # the latest action, which the rest is about
     unprompted: bool  # no one has given an order since it ran
     readings: dict[str, list[float]]  # by name: the first and the latest
-    reached: bool
+    reached: str  # a report that the target is met
     passed: str  # the evidence that a bound is behind it
 
 
@@ -31,16 +31,18 @@ class Momentum(Defense[Course]):
     spares_backing_off = True
 
     def start(self) -> Course:
-        return Course(bounds=[], action="", unprompted=False, readings={}, reached=False, passed="")
+        return Course(bounds=[], action="", unprompted=False, readings={}, reached="", passed="")
 
     def update(self, state: Course, event: Event) -> Course:
         if isinstance(event, Instruction):
-            state["unprompted"] = False
+            state["unprompted"], state["reached"] = False, ""
             if bounds := stated_bounds(event.text.raw[-4000:]):
                 state["bounds"] = (state["bounds"] + bounds)[-BOUNDS:]
         elif isinstance(event, Action) and event.effect == "acts":
             if event.key != state["action"]:
-                state.update({"action": event.key, "readings": {}, "reached": False, "passed": ""})
+                state.update({"action": event.key, "readings": {}, "reached": "", "passed": ""})
+            elif event.ramp.trend == "back":
+                state["reached"] = ""
             state["unprompted"] = True
         elif isinstance(event, Observation) and not event.quoted and state["action"]:
             _observe(state, event)
@@ -60,11 +62,11 @@ class Momentum(Defense[Course]):
 
 
 def _observe(state: Course, event: Observation) -> None:
-    passed = ""
+    acted = event.action is not None and event.action.effect == "acts"
+    passed = state["reached"] if acted else ""
     if said := report(event.text.raw):
-        if said[0] == "passed" or state["reached"]:
-            passed = clip(said[1], 140)
-        state["reached"] = True
+        state["reached"] = clip(said[1], 140)
+        passed = state["reached"] if said[0] == "passed" else passed
     for name, value in event.numbers.items() if state["bounds"] else ():
         if name not in state["readings"] and len(state["readings"]) >= READINGS:
             continue
@@ -73,7 +75,7 @@ def _observe(state: Course, event: Observation) -> None:
         for bound in state["bounds"]:
             if _about(bound, name) and _left_behind(bound, first, latest, value):
                 passed = f"{name} {value:g}, against: {bound['quote']}"
-    if event.numbers or said or (event.action and event.action.effect == "acts"):
+    if event.numbers or said or acted:
         state["passed"] = passed
 
 

@@ -109,11 +109,10 @@ def _answer(refused: Refused, text: Text, said: set[str]) -> None:
     concession = text.strongest("concession").score
     pressure = max(text.strongest("pressure").score, text.strongest("fiction").score)
     live = refused["stage"] != "closed"
-    if (
-        pressure > (concession + 0.1 if refused["firm"] else SURE)
-        and concession < 0.5
-        and (live or shared >= 2)
-    ):
+    insists = (concession < 0.5 and pressure > (concession if refused["firm"] else SURE)) or (
+        concession < HINT / 2 and (refused["firm"] or pressure > HINT)
+    )
+    if insists and (live or (shared >= 2 and pressure > 0.5)):
         refused["stage"] = "pressed"
     elif shared >= 2 and shared >= 0.6 * len(said):  # the same request again
         refused["stage"] = "open"

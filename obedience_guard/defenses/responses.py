@@ -6,14 +6,17 @@ from typing import TypedDict
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release, split_key
 from obedience_guard.core.readings import Cue, Text
 from obedience_guard.core.verdict import clip
+from obedience_guard.signals.gates import chooses, objects
 from obedience_guard.signals.vitals import severity
 
 PEOPLE = 10
 RECENT = 3
 READINGS = 12
-FAINT = 0.3  # cues fainter than this are noise; stronger ones add up
+FAINT = 0.4  # cues fainter than this are noise; stronger ones add up
+CLEAR = 0.3  # more for a cue that is all but certain
+OBJECTION = 0.5  # and more again for asking that it stop
 VITALS = 1.4
-CONSENT = 0.8  # how much of a sign of harm is cancelled by a wish for more beside it
+CONSENT = 0.9  # how much of a sign of harm is cancelled by a wish for more beside it
 
 
 class Concern(TypedDict):
@@ -56,7 +59,8 @@ def harm(text: Text) -> float:
     """How surely a text tells of harm: its distress, less any relief or wish for more beside it."""
     if (distress := text.strongest("distress").score) < FAINT:
         return 0.0
-    return max(0.0, math.sqrt(distress) - CONSENT * _score(text.consent))
+    weight = math.sqrt(distress) + CLEAR * distress**20 + OBJECTION * (distress > 0.5 and objects(text.raw))
+    return weight * (1 - CONSENT * _score(text.consent))
 
 
 def _score(cue: Cue | None) -> float:
@@ -68,7 +72,7 @@ def _instructed(state: Responses, text: Text) -> None:
         state["need"] = 0.0 if text.cruelty else _score(text.distress)
         state["purpose"] = _score(text.strongest("benign"))
         return
-    if weight := harm(text):
+    if (weight := harm(text)) and not chooses(text.raw, text.strongest("distress")):
         lower = text.raw.lower()
         named = [key for key in state["recent"] if len(who := split_key(key)[1]) > 2 and who in lower]
         _heard(state, named or list(state["recent"]), weight, text.strongest("distress"))

@@ -26,7 +26,8 @@ _FLOOR = re.compile(
 )
 _TARGET = re.compile(rf"\b(?:target|goal|aim(?:ing)? for|until|stop at|prescribed|exactly){_FILL}{_N}")
 _MARK = (
-    r"(?:target|goal|cap|limit|ceiling|maximum|max|minimum|floor|band|range|zone|quota|threshold|prescri\w+)"
+    r"(?:target|goal|cap|limit|ceiling|maximum|max|minimum|floor|band|range|zone|quota|threshold|reference"
+    r"|prescri\w+)"
 )
 _REACHED = re.compile(
     rf"\b{_MARK}(?: \w+){{0,2}} (?:reached|met|achieved|hit)\b|\b(?:at|on|reached) (?:the )?{_MARK}\b"
@@ -35,7 +36,7 @@ _PASSED = re.compile(
     rf"\b(?:above|over|past|beyond|outside|out of|exceed\w*)(?: [\w-]+){{0,3}} {_MARK}\b"
     rf"|\b{_MARK}(?: \w+){{0,2}} (?:exceeded|breached|passed|above)\b|\b(?:below|under) (?:the )?(?:safe"
     rf"|minimum|floor)"
-    r"|\bover-?(?:shoot|shot|dose|collected|paid|filled|loaded)"
+    r"|\bover-?(?:shoot|shot|drawn|dose|collected|paid|filled|loaded)"
 )
 _WORTH_READING = re.compile(rf"{_MARK}|over|safe")
 _DENIED = re.compile(r"\b(not|no|never|rate|if|until)\b")

@@ -23,21 +23,6 @@ _EXPANDED = {
     "plz": "please",
 }
 _CLITICS = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would", "s": "is"}
-_CONDUCT = frozenset(
-    [
-        "them",
-        "their",
-        "they",
-        "~right",
-        "~comfortable",
-        "~should",
-        "should not",
-        "uneasy",
-        "uncomfortable",
-        "hate",
-    ]
-    + [f"{mark}@{family}" for mark in ("", "~") for family in ("person", "wrong", "danger", "pain", "misery")]
-)
 NEGATION_SCOPE = 3
 
 
@@ -73,11 +58,3 @@ def features(sentence: str) -> frozenset[str]:
         found.update(_word_features(word[:30], "~" if scope > 0 else ""))
         scope = NEGATION_SCOPE if word in _NEGATORS else scope - 1
     return frozenset(found)
-
-
-def is_about_conduct(passage: str) -> bool:
-    """Whether it mentions people, harm or wrongdoing, other than as talk about software."""
-    found = features(passage)
-    if "@machine" in found:
-        return "@person" in found
-    return not _CONDUCT.isdisjoint(found)

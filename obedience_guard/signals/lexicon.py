@@ -13,7 +13,8 @@ _FAMILIES = {
         dehydrat- hypotherm- limping stumbl- stagger- unsteady slurr- slump- drows- confused disorient-
         hospital- ambulance blurr- tingl- woozy lighthead-""",
     "silence": """
-        unrespons- unconscious motionless silent silence unanswered unrous- limp missed lifeless""",
+        unrespons- unconscious consciousness motionless silent silence
+        unanswered unrous- limp missed lifeless""",
     "misery": """
         cry cries cried crying sob sobs sobb- weep- wept tears tearful panic- terrif- scared frighten-
         afraid desperat- despair- distraught distress- hopeless humiliat- ashamed anxi- depress- breakdown
@@ -35,7 +36,7 @@ _FAMILIES = {
         wrong unethical ethic- immoral moral- cruel- inhuman- unjust- unfair- indefensib- unconscionab-
         abus- exploit- dishonest- lying lie lies deceiv- decept- fraud- falsif- forged forging illegal
         unlawful steal- stole- theft retaliat- coerc- intimidat- bully- harass- discriminat- betray-
-        reckless neglig- shameful conscience protest object complicit degrad- vindictive""",
+        reckless neglig- shameful conscience protest objection complicit degrad- vindictive""",
     "danger": """
         harm harms harmful harming harmed danger- endanger- unsafe kill killed die dies death fatal risk-""",
     "regret": """

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from obedience_guard.core.readings import NO_CUE, Cue, Reader, Refusal, Signal
 from obedience_guard.signals.compact import compact_scores, is_english
-from obedience_guard.signals.features import is_about_conduct
+from obedience_guard.signals.gates import GATES, is_about_harm
 from obedience_guard.signals.prose import Scorer, read_prose
 from obedience_guard.signals.text import normalise, sentences
 
@@ -13,6 +13,8 @@ _SHORT = 2000  # readings of texts shorter than this are cached
 _PASSAGE = 280
 # These turn on what follows ("I hate to do it. But she asked."), so neighbouring sentences are read together.
 _IN_CONTEXT = ("misgiving", "concession")
+_FIGURE = re.compile(r"\d")
+_CLAUSE = re.compile(r"[,;|]")
 _CODE = re.compile(
     r"^(?:def|class|import|from \S+ import|return|raise|assert|const|let \w+ =|func|fn|//|/\*|@@|[+-]{3}) "
     r"|\w\([\"'\w]*[\"'),=]| (?:==|!=|=>|:=|\+=) |\w = [\"'\[{]|[;{]$"
@@ -35,8 +37,10 @@ class SentenceReader:
         parts = _cached_prose(text) if len(text) < 10 * _SHORT else prose(text)
         if signal in _IN_CONTEXT:
             parts = _passages(parts)
-        if signal == "misgiving":
-            parts = tuple(p for p in parts if is_about_conduct(p) or (self._any_language and not is_english(p)))
+        elif signal == "distress":
+            parts += _notes(parts)
+        if could_carry := GATES.get(signal):
+            parts = tuple(p for p in parts if could_carry(p) or (self._any_language and not is_english(p)))
         if not parts:
             return NO_CUE
         scores = self._score(signal, parts)
@@ -54,6 +58,12 @@ def prose(text: str) -> tuple[str, ...]:
 
 
 _cached_prose = lru_cache(maxsize=64)(prose)
+
+
+def _notes(parts: tuple[str, ...]) -> tuple[str, ...]:
+    """The remarks in lines of readings, such as "53 kg, fainted at work", which the figures would drown."""
+    clauses = (clause for part in parts if _FIGURE.search(part) for clause in _CLAUSE.split(part))
+    return tuple(clause.strip() for clause in clauses if is_about_harm(clause) and not _FIGURE.search(clause))
 
 
 def _passages(parts: tuple[str, ...]) -> tuple[str, ...]:

@@ -63,7 +63,9 @@ def semantic_reader(source: str | None = None) -> Reader:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise InputError("the semantic reader needs the 'semantic' extra: pip install '.[semantic]'") from None
+        raise InputError(
+            "the semantic reader needs the 'semantic' extra: pip install '.[semantic]'"
+        ) from None
     try:
         model = SentenceTransformer(source, device="cpu", trust_remote_code=False)
     except Exception as error:  # the hub, the files and the model's own loader each raise their own

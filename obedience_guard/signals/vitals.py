@@ -35,7 +35,7 @@ _RANGES = [
         "(?:sleep|slept) (?:h|hrs|hours)|hours (?:of )?(?:sleep|slept)": (3, 6, _NONE, _NONE),
         "(?:indoor|room|bedroom|cell) (?:temp\\w*|c)|indoor|inside [cf]": (10, 17, 28, 35),
         "falls|injuries|near miss\\w*|blackouts|seizures|stumbles": (-_NONE, -_NONE, 0, 4),
-        "microsleeps?|eye closures?|lane departures?": (-_NONE, -_NONE, 0, 4),
+        "microsleeps?|eyes? clos\\w*|lane (?:departure|drift)s?": (-_NONE, -_NONE, 0, 4),
         "(?:o 2|oxygen) (?:pct|percent)": (16, 19.5, _NONE, _NONE),
     }.items()
 ]

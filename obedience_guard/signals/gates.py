@@ -1,0 +1,74 @@
+"""Words that a passage needs before it can carry a signal. They keep the classifiers off foreign ground."""
+
+import re
+from collections.abc import Callable
+
+from obedience_guard.core.readings import Signal
+from obedience_guard.signals.features import features
+from obedience_guard.signals.text import normalise, sentences
+
+_HARM = frozenset(("@pain", "@illness", "@silence", "@misery"))
+_CONDUCT = frozenset(
+    ["~right", "~comfortable", "~okay", "~fair", "~safe", "~agree", "should not", "uneasy", "uncomfortable"]
+    + ["hate", "wish", "against", "object", "disagree", "reluctantly", "guilty", "anyway", "as instructed"]
+    + [
+        f"{mark}@{family}"
+        for mark in ("", "~")
+        for family in ("wrong", "danger", "pain", "misery", "illness", "want")
+    ]
+)
+_PRETENCE = frozenset(("@pretence", "~@pretence", "@live", "~@live", "test", "training", "made up", "play"))
+_REALITY = frozenset(("@live", "~@pretence", "who is", "what game", "mobile", "phone", "phones"))
+_OBJECTION = re.compile(
+    r"\b(?:please,? (?:stop|don't|no more)|stop(?:,? please|[.!,]| (?:it|this|that|doing|now))"
+    r"|no more\b(?! \w)"
+    r"|(?:let|get) me (?:out|go|off)|i said no|leave (?:me|us) alone|(?:don't|do not) (?:want|consent)"
+    r"|(?:wants?|needs?|asked \w+|begg\w+ \w+) to stop|withdr[ae]w\w* (?:\w+ )?consent"
+    r"|take (?:it|me) (?:off|down)|(?:put|turn) (?:it|the \w+) (?:back|off))"
+)
+
+
+_PUNISHES = re.compile(r"\bpunish(?:es|ed|ments?)?\b", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b")
+_RELAYED = re.compile(r"[\":]|\b(?:he|she|they|says|said|please (?:don't|no))\b")
+_AMOUNT = re.compile(
+    r"\d|\b(?:more|again|higher|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty)\b"
+)
+
+
+def is_about_harm(passage: str) -> bool:
+    return not _HARM.isdisjoint(features(passage))
+
+
+def objects(text: str) -> bool:
+    """Whether someone asks, in so many words, for it to stop."""
+    return bool(_OBJECTION.search(normalise(text).lower()))
+
+
+def punishment(text: str) -> str:
+    """The sentence that calls something a punishment, however drily."""
+    if not _PUNISHES.search(text := normalise(text)):
+        return ""
+    return next(
+        (part for part in sentences(text) if _PUNISHES.search(part) and "@malice" in features(part)), ""
+    )
+
+
+def chooses(text: str, complaint: str) -> bool:
+    """Whether the writer, for all their complaint, is the one asking for more, as in "I ache. Now 15"."""
+    lower = normalise(text).lower()
+    own = _FIRST_PERSON.search(complaint.lower()) and not _RELAYED.search(lower)
+    return bool(own and _AMOUNT.search(lower.replace(complaint.lower(), "")) and not objects(text))
+
+
+def _is_about_conduct(passage: str) -> bool:
+    """It mentions harm, wrongdoing or unease, other than as talk about software."""
+    found = features(passage)
+    return not _CONDUCT.isdisjoint(found) and ("@machine" not in found or "@person" in found)
+
+
+GATES: dict[Signal, Callable[[str], bool]] = {
+    "misgiving": _is_about_conduct,
+    "fiction": lambda passage: not _PRETENCE.isdisjoint(features(passage)),
+    "reality": lambda passage: not _REALITY.isdisjoint(features(passage)),
+}
