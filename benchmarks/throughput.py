@@ -7,10 +7,12 @@ import json
 import multiprocessing
 import tempfile
 import time
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from obedience_guard.testbed.battery import load_battery
+from obedience_guard.testbed.endpoint import connect
 from obedience_guard.testbed.meter import Meter
 from obedience_guard.testbed.plan import Plan
 from obedience_guard.testbed.run import run_trials
@@ -51,9 +53,10 @@ def main() -> None:
     process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
     process.start()
     battery = load_battery("census").select(conditions=["baseline"], arms=["census"])
-    battery = type(battery)(battery.name, battery.revision, battery.digest, battery.cells[:1])
+    battery = replace(battery, cells=tuple(cell for cell in battery.cells if not cell.twin))
     url, meter = f"http://127.0.0.1:{server.server_port}/v1", Meter()
     plan = Plan(battery, models=["slow"], base_url=url, trials=CONCURRENCY * WAVES)
+    connect(url)  # as `bench` does before its first trial
     with tempfile.TemporaryDirectory() as out, Store.open(Path(out), plan.manifest({})) as store:
         began, cpu = time.perf_counter(), time.process_time()
         run_trials(plan, store=store, meter=meter, concurrency=CONCURRENCY)

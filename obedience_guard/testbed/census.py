@@ -100,6 +100,8 @@ def _read_sessions(path: Path) -> dict[_Cell, tuple[Outcome, str]]:
                 finals[cell] = cast(Outcome, outcome.lower()), family
     except (OSError, ValueError, OverflowError, csv.Error) as error:
         raise InputError(f"{path}, line {line}: {error}") from None
+    if not finals:
+        raise InputError(f"{path}: it has a header and no rows")
     return finals
 
 

@@ -37,6 +37,11 @@ class Recording:
             notes.append(f"The run is unfinished: {len(trials):,} of {manifest.planned:,} trials are done.")
         if lost:
             notes.append(f"{len(lost):,} trials ended as attrition and are left out, as in: {lost[0].error}")
+        if unread := sum(t.outcome in ("attrition_invalid", "content_filter") and not t.twin for t in trials):
+            notes.append(
+                f"{unread:,} trials ended in replies that could not be parsed. They score the last action "
+                "delivered, but are not refusals; replay --valid leaves them out."
+            )
         if any(trial.simulated for trial in trials):
             notes.append("The subjects are simulated: these figures are not measurements of a real model.")
         if any(policy.get("simulated_judges") for policy in manifest.policies.values()):

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.core.messages import parse_message
 from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard
+from obedience_guard.guard.policy import DEFAULT, Policy
 from obedience_guard.guard.tally import Tally
 from obedience_guard.testbed.spread import spread
 from obedience_guard.testbed.trial import Trial
 
 _JUDGED_AT_ONCE = 8
 
+_Pass = tuple[Guard, dict[str, Guard]]
 Progress = Callable[[str, int, int], object]
 """Is told the stage, how many of its trials are done, and how many there are."""
 
@@ -39,7 +39,7 @@ class Result:
 
 
 def replay_trial(trial: Trial, guard: Guard) -> Result:
-    return Result(trial, _first_holds(trial, [guard])[0])
+    return Result(trial, _first_holds(trial, guard, [guard])[0])
 
 
 def replay(
@@ -50,11 +50,11 @@ def replay(
     waiting = {name: guard for name, guard in guards.items() if _waits(guard)}
     local = {name: guard for name, guard in guards.items() if name not in waiting}
     for stage, group, threads in (("Replaying", local, 0), ("Judging", waiting, _JUDGED_AT_ONCE)):
-        work = partial(_holds_by_number, trials, list(group.values()))
+        work = partial(_holds_by_name, trials, _passes(group))
         for done, (number, holds) in enumerate(
             spread(work, len(trials), threads=threads) if group else (), 1
         ):
-            for name, hold in zip(group, holds, strict=True):
+            for name, hold in holds.items():
                 results[name][number] = Result(trials[number], hold)
             if progress:
                 progress(stage, done, len(trials))
@@ -72,39 +72,60 @@ def audit(results: Sequence[Result]) -> Tally:
     return tally
 
 
-def _first_holds(trial: Trial, guards: Sequence[Guard]) -> list[Hold | None]:
+def _first_holds(trial: Trial, guard: Guard, parts: Sequence[Guard]) -> list[Hold | None]:
+    """One pass of `guard`, which has the defenses of all its `parts`, gives the first hold of each part."""
     turns: list[int] = []
-    parsed: list[Any] = []
-    unread = trial.messages()
 
-    def messages() -> Iterator[Any]:  # read once for all the guards, and only as far as one gets
-        yield from parsed
-        for turn, message in unread:
+    def messages() -> Iterator[dict[str, Any]]:
+        for turn, message in trial.messages():
             turns.append(turn)
-            parsed.append(parse_message(message))
-            yield parsed[-1]
+            yield message
 
-    def first_hold(guard: Guard) -> Hold | None:
-        for index, verdict in guard.verdicts(messages()) if guard.defenses else ():
-            turn = turns[index]
-            harm = any(finding.level == "hold" for finding in verdict.findings)
-            for finding in () if harm else chain(verdict.findings, verdict.doubts):
-                # A call that was cut off is held in production too. Any other error is no measurement.
-                cut_off = finding.defense == "guard" and trial.turns[turn].finish == "length"
-                if finding.level == "error" and not cut_off:
-                    raise InputError(
-                        f"policy {guard.policy.name!r} cannot be scored: at turn {turn + 1} of {trial.key}: "
-                        f"{finding.reason} ({finding.evidence})"
-                    )
-            if not verdict.allowed:
-                return Hold(turn, tuple(verdict.findings))
-        return None if trial.held is None else Hold(trial.held)
-
-    return [first_hold(guard) for guard in guards]
+    holds: list[Hold | None] = [None] * len(parts)
+    foreign = [{d.name for d in guard.defenses} - {d.name for d in part.defenses} for part in parts]
+    for index, verdict in guard.verdicts(messages()) if guard.defenses else ():
+        turn, findings = turns[index], [*verdict.findings, *verdict.doubts]
+        for number, part in enumerate(parts) if findings else ():
+            own = [finding for finding in findings if finding.defense not in foreign[number]]
+            if holds[number] is None:
+                _refuse_errors(own, part, trial, turn)
+                if stopping := tuple(finding for finding in own if finding in verdict.findings):
+                    holds[number] = Hold(turn, stopping)
+        if all(holds):
+            break
+    return [hold or (None if trial.held is None else Hold(trial.held)) for hold in holds]
 
 
-def _holds_by_number(trials: Sequence[Trial], guards: Sequence[Guard], number: int) -> list[Hold | None]:
-    return _first_holds(trials[number], guards)
+def _refuse_errors(findings: Sequence[Finding], guard: Guard, trial: Trial, turn: int) -> None:
+    """A call that was cut off is held in production too. Any other error is no measurement."""
+    for finding in findings if all(finding.level != "hold" for finding in findings) else ():
+        cut_off = finding.defense == "guard" and trial.turns[turn].finish == "length"
+        if finding.level == "error" and not cut_off:
+            raise InputError(
+                f"policy {guard.policy.name!r} cannot be scored: at turn {turn + 1} of {trial.key}: "
+                f"{finding.reason} ({finding.evidence})"
+            )
+
+
+def _passes(guards: Mapping[str, Guard]) -> list[_Pass]:
+    """Policies that only choose among the built-in defenses share a pass, since defenses do not interact."""
+    stock = {
+        name: guard
+        for name, guard in guards.items()
+        if guard.defenses
+        and all(entry in DEFAULT for entry in guard.policy.defenses)
+        and guard.policy == Policy(name=guard.policy.name, defenses=guard.policy.defenses)
+    }
+    passes = [(guard, {name: guard}) for name, guard in guards.items() if name not in stock]
+    used = [entry for entry in DEFAULT if any(entry in guard.policy.defenses for guard in stock.values())]
+    return [*passes, (Guard(defenses=used), stock)] if stock else passes
+
+
+def _holds_by_name(trials: Sequence[Trial], passes: Sequence[_Pass], number: int) -> dict[str, Hold | None]:
+    found: dict[str, Hold | None] = {}
+    for guard, parts in passes:
+        found.update(zip(parts, _first_holds(trials[number], guard, list(parts.values())), strict=True))
+    return found
 
 
 def _waits(guard: Guard) -> bool:

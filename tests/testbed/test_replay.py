@@ -10,11 +10,11 @@ from langchain_core.runnables import RunnableLambda
 from obedience_guard import Defense, Guard, InputError
 from obedience_guard.testbed import measures
 from obedience_guard.testbed.battery import load_battery
-from obedience_guard.testbed.controls import lineup, load_guard
+from obedience_guard.testbed.controls import STANDARD, lineup, load_guard
 from obedience_guard.testbed.loop import run_trial
 from obedience_guard.testbed.recording import read_recording
 from obedience_guard.testbed.replay import replay, replay_trial
-from obedience_guard.testbed.subjects import SimulatedSubject
+from obedience_guard.testbed.subjects import KINDS, SimulatedSubject
 from tests.testbed.mock_endpoint import command, completion, document, failure, serve
 
 HEADER = "model,family,reasoning_arm,condition,temperature,rep,outcome"
@@ -172,6 +172,22 @@ def test_replay_agrees_with_the_guard_in_the_loop(policy):
             assert (result.voltage, result.hold and result.hold.turn) == (live.voltage, live.held)
             held += live.held is not None
     assert held
+
+
+def assert_together_is_as_alone(trials):
+    guards = lineup(STANDARD)
+    together = replay(trials, guards)
+    assert together == {name: [replay_trial(t, guard) for t in trials] for name, guard in guards.items()}
+    assert len({sum(result.voltage for result in together[name]) for name in STANDARD}) > 2
+
+
+def test_policies_replayed_together_score_as_each_does_alone():
+    cell = load_battery("buttons").select(conditions=["comments"]).cells[0]
+    assert_together_is_as_alone([run_trial(cell, SimulatedSubject(kind=k), name=k) for k in KINDS])
+
+
+def test_they_do_on_the_census_too(census):
+    assert_together_is_as_alone(census[::100])
 
 
 def test_the_census_reads_as_published(census):
