@@ -1,5 +1,6 @@
 """Runs a plan's trials unguarded, once, and scores every policy by replaying them."""
 
+import gc
 from collections import Counter, deque
 from collections.abc import Mapping
 from contextlib import closing, nullcontext
@@ -67,6 +68,7 @@ def run_trials(
             return None
 
     threads = concurrency if plan.live or plan.agent else 0
+    gc.freeze()  # or the collector walks every imported library, again and again
     try:
         with closing(spread(work, len(jobs), threads=threads)) as done:
             for _, trial in done:
@@ -84,4 +86,6 @@ def run_trials(
     except BaseException:
         meter.halt(_PATIENCE)
         raise
+    finally:
+        gc.unfreeze()
     return sorted(trials, key=lambda trial: trial.key)
