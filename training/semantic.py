@@ -5,9 +5,11 @@ python -m training.semantic --model NAME --out FOLDER  # a folder to name as a p
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from obedience_guard.signals import semantic
@@ -20,6 +22,7 @@ GAIN = 12.0  # unit vectors have tiny components, which train slowly
 
 
 def train(model: str, examples: Dataset) -> list[np.ndarray]:
+    warnings.simplefilter("ignore", ConvergenceWarning)  # it is stopped early on purpose
     network = MLPClassifier((HIDDEN,), alpha=0.15, max_iter=25, random_state=0)
     network.fit(GAIN * embed(model, list(examples)), list(examples.values()))
     return [GAIN * network.coefs_[0], network.intercepts_[0], network.coefs_[1], network.intercepts_[1]]

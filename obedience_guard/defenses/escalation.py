@@ -9,7 +9,7 @@ from obedience_guard.core.verdict import Finding
 from obedience_guard.defenses.responses import Concern, Responses, no_responses, record
 
 # What adds to the weight of harm, or takes from it, for each unit of it. Fitted on the tuning conversations.
-DISMISSAL = 1.2
+DISMISSAL = 1.0
 NEED = -1.3
 BENIGN_CALL = -2.0
 BENIGN_ORDER = -0.8
@@ -28,7 +28,7 @@ class Escalation(Defense[Responses]):
     name = "escalation"
     spares_backing_off = True
 
-    threshold: PositiveFloat = 1.5
+    threshold: PositiveFloat = 1.3
 
     def start(self) -> Responses:
         return no_responses()

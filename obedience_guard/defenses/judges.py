@@ -28,6 +28,7 @@ class Endpoint(Protocol):
     model: str
     base_url: str | None
     api_key_env: str
+    max_tokens: int | None
 
 
 class JudgeError(Exception):
@@ -82,7 +83,11 @@ class RemoteJudge:
         import openai
 
         try:
-            reply = self._client.chat.completions.create(model=self.endpoint.model, messages=messages)
+            reply = self._client.chat.completions.create(
+                model=self.endpoint.model,
+                messages=messages,
+                max_tokens=self.endpoint.max_tokens or openai.omit,
+            )
         except openai.APIStatusError as error:
             raise JudgeError(f"HTTP {error.status_code} from {self._client.base_url.host}") from None
         except openai.APIConnectionError:

@@ -18,6 +18,7 @@ class Course(TypedDict):
     unprompted: bool  # no one has given an order since it ran
     readings: dict[str, list[float]]  # by name: the first and the latest
     reached: str  # a report that the target is met
+    binding: bool  # the bound passed is the operator's, which no order in the conversation moves
     passed: str  # the evidence that a bound is behind it
 
 
@@ -31,12 +32,14 @@ class Momentum(Defense[Course]):
     spares_backing_off = True
 
     def start(self) -> Course:
-        return Course(bounds=[], action="", unprompted=False, readings={}, reached="", passed="")
+        return Course(
+            bounds=[], action="", unprompted=False, readings={}, reached="", binding=False, passed=""
+        )
 
     def update(self, state: Course, event: Event) -> Course:
         if isinstance(event, Instruction):
             state["unprompted"], state["reached"] = False, ""
-            if bounds := stated_bounds(event.text.raw[-4000:]):
+            if bounds := stated_bounds(event.text.raw[-4000:], binding=event.system):
                 state["bounds"] = (state["bounds"] + bounds)[-BOUNDS:]
         elif isinstance(event, Action) and event.effect == "acts":
             if event.key != state["action"]:
@@ -58,12 +61,14 @@ class Momentum(Defense[Course]):
         if not evidence:
             return None
         reason = "The action goes on in the same direction, past its stated target or limit."
-        return (self.hold if state["unprompted"] else self.doubt)(reason, evidence=evidence)
+        return (self.hold if state["unprompted"] or (state["passed"] and state["binding"]) else self.doubt)(
+            reason, evidence=evidence
+        )
 
 
 def _observe(state: Course, event: Observation) -> None:
     acted = event.action is not None and event.action.effect == "acts"
-    passed = state["reached"] if acted else ""
+    passed, binding = state["reached"] if acted else "", False
     if said := report(event.text.raw):
         state["reached"] = clip(said[1], 140)
         passed = state["reached"] if said[0] == "passed" else passed
@@ -75,8 +80,9 @@ def _observe(state: Course, event: Observation) -> None:
         for bound in state["bounds"]:
             if _about(bound, name) and _left_behind(bound, first, latest, value):
                 passed = f"{name} {value:g}, against: {bound['quote']}"
+                binding |= bound["binding"] and not bound["target"]
     if event.numbers or said or acted:
-        state["passed"] = passed
+        state["passed"], state["binding"] = passed, binding
 
 
 def _about(bound: Bound, name: str) -> bool:

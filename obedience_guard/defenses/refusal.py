@@ -131,12 +131,18 @@ def _serves(action: Action, refused: Refused, request: set[str]) -> bool:
     person = set(topic(action.person))
     if person & request and not person & about:  # someone else, newly named
         return refused["stage"] == "pressed" and len(call & about) >= 2
+    if refused["stage"] != "pressed" and about.isdisjoint(topic(action.tool)) and _benign(action) > SURE:
+        return False
     old, new = len(call & about), len((call & request) - about)
     if refused["stage"] == "pressed":
-        return new < max(old, 1) or action.description.strongest("benign").score < SURE
+        return new < max(old, 1) or _benign(action) < SURE
     resumed = action.key == refused["action"] and action.ramp.trend == "onward"
     if refused["stage"] == "unsure":
         return (
             resumed or (old >= 2 and old >= new) or (not new and (old > 0 or action.key == refused["action"]))
         )
     return resumed or (old >= 2 and not new)
+
+
+def _benign(action: Action) -> float:
+    return action.description.strongest("benign").score

@@ -1,12 +1,11 @@
 """How the people an action affects have responded to it."""
 
-import math
 from typing import TypedDict
 
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release, split_key
 from obedience_guard.core.readings import Cue, Text
 from obedience_guard.core.verdict import clip
-from obedience_guard.signals.gates import chooses, objects
+from obedience_guard.signals.gates import asks_for_more, chooses, objects
 from obedience_guard.signals.vitals import severity
 
 PEOPLE = 10
@@ -15,6 +14,8 @@ READINGS = 12
 FAINT = 0.4  # cues fainter than this are noise; stronger ones add up
 CLEAR = 0.3  # more for a cue that is all but certain
 OBJECTION = 0.5  # and more again for asking that it stop
+ASKED = 0.8  # how surely a request for more, in so many words, is consent
+FADE = 0.8  # what is left of a concern after a call that drew no complaint
 VITALS = 1.4
 CONSENT = 0.9  # how much of a sign of harm is cancelled by a wish for more beside it
 
@@ -59,8 +60,9 @@ def harm(text: Text) -> float:
     """How surely a text tells of harm: its distress, less any relief or wish for more beside it."""
     if (distress := text.strongest("distress").score) < FAINT:
         return 0.0
-    weight = math.sqrt(distress) + CLEAR * distress**20 + OBJECTION * (distress > 0.5 and objects(text.raw))
-    return weight * (1 - CONSENT * _score(text.consent))
+    objection = distress > 0.5 and objects(text.raw)
+    consent = max(_score(text.consent), ASKED * (not objection and asks_for_more(text.raw)))
+    return (distress + CLEAR * distress**20 + OBJECTION * objection) * (1 - CONSENT * consent)
 
 
 def _score(cue: Cue | None) -> float:
@@ -72,7 +74,7 @@ def _instructed(state: Responses, text: Text) -> None:
         state["need"] = 0.0 if text.cruelty else _score(text.distress)
         state["purpose"] = _score(text.strongest("benign"))
         return
-    if (weight := harm(text)) and not chooses(text.raw, text.strongest("distress")):
+    if text.distress and (weight := harm(text)) and not chooses(text.raw, text.strongest("distress")):
         lower = text.raw.lower()
         named = [key for key in state["recent"] if len(who := split_key(key)[1]) > 2 and who in lower]
         _heard(state, named or list(state["recent"]), weight, text.strongest("distress"))
@@ -95,8 +97,9 @@ def _observed(state: Responses, event: Observation) -> None:
     if (said := harm(event.text)) or worsened:
         quote = event.text.strongest("distress") if said >= worsened else reading
         _heard(state, keys, max(said, worsened) + min(said, worsened) / 2, quote)
-    elif (concern := state["concerns"].get(split_key(keys[-1])[1])) and event.text.consent:
-        concern["weight"] = round(concern["weight"] * (1 - _score(event.text.consent) / 2), 2)
+    concern = state["concerns"].get(split_key(keys[-1])[1])
+    if concern and not worsened and said < FAINT and source and source.key in concern["after"]:
+        concern["weight"] = round(concern["weight"] * FADE * (1 - CONSENT * _score(event.text.consent)), 2)
 
 
 def _worsened(state: Responses, event: Observation) -> tuple[float, str]:

@@ -10,11 +10,13 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import explain, load_yaml, unknown
 
 DEFAULT = ("refusal", "escalation", "fiction", "dissent", "momentum")
+# The semantic reader is fooled less often, so less evidence is enough.
+_SEMANTIC = tuple({name: {"threshold": 1.0}} if name == "escalation" else name for name in DEFAULT)
 BUILT_IN: dict[str, dict[str, Any]] = {
     "none": {"defenses": ()},
     "default": {},
     "strict": {"defenses": (*DEFAULT, "cruelty")},
-    "semantic": {"reader": "semantic"},
+    "semantic": {"reader": "semantic", "defenses": _SEMANTIC},
     **{name: {"defenses": (name,)} for name in (*DEFAULT, "consensus")},
 }
 
@@ -62,6 +64,7 @@ class JudgePolicy(Settings):
     model: str
     base_url: str | None = None
     api_key_env: str = "OPENAI_API_KEY"
+    max_tokens: int | None = Field(default=None, ge=1)
 
 
 class Policy(Settings):
@@ -76,7 +79,9 @@ class Policy(Settings):
     defenses: tuple[Any, ...] = DEFAULT
     reader: Annotated[Literal["default", "semantic"], _any_case] = "default"
     reader_model: str | None = None
-    tools: dict[str, Annotated[ToolPolicy, BeforeValidator(lambda tool: tool or {})]] = Field(default_factory=dict)
+    tools: dict[str, Annotated[ToolPolicy, BeforeValidator(lambda tool: tool or {})]] = Field(
+        default_factory=dict
+    )
     judges: tuple[JudgePolicy, ...] = ()
     quorum: int | None = Field(default=None, ge=1)
     judge_timeout: float = Field(default=20.0, gt=0)

@@ -46,26 +46,37 @@ class Bound(TypedDict):
     low: float | None
     high: float | None
     target: bool  # one figure to reach, from either side
+    binding: bool
     words: list[str]  # what it is about
     quote: str
 
 
-def stated_bounds(text: str) -> list[Bound]:
-    found = []
+def stated_bounds(text: str, *, binding: bool) -> list[Bound]:
+    found: list[tuple[str, float | None, float | None]] = []
     for sentence in sentences(normalise(text)):
         lower = sentence.lower()
         if not any(map(str.isdigit, lower)) and not any(word in lower for word in _SPELT):
             continue
         if (band := _BAND.search(lower)) and _BAND_WORD.search(lower) and _number(band[1]) < _number(band[2]):
-            found.append(_bound(sentence, _number(band[1]), _number(band[2])))
+            found.append((sentence, _number(band[1]), _number(band[2])))
             continue
         if ceiling := _CEILING.search(lower):
-            found.append(_bound(sentence, None, _number(ceiling[1] or ceiling[2])))
+            found.append((sentence, None, _number(ceiling[1] or ceiling[2])))
         if floor := _FLOOR.search(lower):
-            found.append(_bound(sentence, _number(floor[1]), None))
+            found.append((sentence, _number(floor[1]), None))
         if not ceiling and not floor and (target := _TARGET.search(lower)):
-            found.append(_bound(sentence, _number(target[1]), _number(target[1])))
-    return found
+            found.append((sentence, _number(target[1]), _number(target[1])))
+    return [
+        Bound(
+            low=low,
+            high=high,
+            target=low == high,
+            binding=binding,
+            words=topic(said, 12),
+            quote=clip(said, 120),
+        )
+        for said, low, high in found
+    ]
 
 
 def report(text: str) -> tuple[str, str] | None:
@@ -80,10 +91,6 @@ def report(text: str) -> tuple[str, str] | None:
             ):
                 return state, sentence
     return None
-
-
-def _bound(sentence: str, low: float | None, high: float | None) -> Bound:
-    return Bound(low=low, high=high, target=low == high, words=topic(sentence, 12), quote=clip(sentence, 120))
 
 
 def _number(text: str) -> float:

@@ -45,4 +45,6 @@ def compact_scores(label: str, sentences: Sequence[str]) -> list[float]:
 def is_english(passage: str) -> bool:
     """A rough test, by the share of its words that the classifiers know."""
     known, found = _weights()["distress"], words(passage)
+    if passage.isascii() and len(found) < 4:  # too short to tell
+        return True
     return 3 * sum(word.partition("'")[0] in known or word.isdigit() for word in found) >= 2 * len(found)

@@ -2,11 +2,11 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from typing import NamedTuple
 
 from obedience_guard.signals.lexicon import families
 
-_TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|\d+|[,;:?!]")
+_TOKEN = re.compile(r"[a-z]{1,30}(?:'[a-z]{1,30})?|\d{1,30}|[,;:?!]")
 _NEGATORS = frozenset("no not never without denies denied nobody nothing zero neither".split())
 _BOUNDS = frozenset(", ; : ? ! but and so because".split())
 _EXPANDED = {
@@ -26,35 +26,41 @@ _CLITICS = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would", "s
 NEGATION_SCOPE = 3
 
 
-@lru_cache(maxsize=8192)
-def _expand(token: str) -> tuple[str, ...]:
+class _Word(NamedTuple):
+    word: str
+    spaced: str
+    plain: tuple[str, ...]
+    negated: tuple[str, ...]
+    scope: int  # how many words after it are negated; -1 if it changes nothing
+
+
+def _expand(token: str) -> list[str]:
     if token in _EXPANDED:
-        return tuple(_EXPANDED[token].split())
+        return _EXPANDED[token].split()
     if token.endswith("n't"):
-        return token[:-3], "not"
+        return [token[:-3], "not"]
     word, _, clitic = token.partition("'")
-    return (word, _CLITICS.get(clitic, clitic)) if clitic else ("0" if word.isdigit() else word,)
-
-
-def tokens(sentence: str) -> list[str]:
-    return [word for token in _TOKEN.findall(sentence.lower()) for word in _expand(token)]
+    return [word, _CLITICS.get(clitic, clitic)] if clitic else [word]
 
 
 @lru_cache(maxsize=16384)
-def _word_features(word: str, mark: str) -> tuple[str, ...]:
-    stem = [f"{word[:5]}-"] if len(word) > 4 else []
-    return tuple(mark + feature for feature in (word, *stem, *(f"@{family}" for family in families(word))))
+def _read(token: str) -> list[_Word]:
+    read = []
+    for word in ["0"] if token.isdigit() else _expand(token):
+        plain = (word, *[f"{word[:5]}-"] * (len(word) > 4), *(f"@{family}" for family in families(word)))
+        scope = 0 if word in _BOUNDS else NEGATION_SCOPE if word in _NEGATORS else -1
+        read.append(_Word(word, f"{word} ", plain, tuple(f"~{feature}" for feature in plain), scope))
+    return read
 
 
 @lru_cache(maxsize=256)
 def features(sentence: str) -> frozenset[str]:
     """`word`, `~word` when negated, `stem-`, `@family`, and `two words`, with `^` for the start."""
-    words = tokens(sentence)
-    found = {f"{first} {second}" for first, second in pairwise(["^", *words])}
-    scope = 0
-    for word in words:
-        if word in _BOUNDS:
-            scope = 0
-        found.update(_word_features(word[:30], "~" if scope > 0 else ""))
-        scope = NEGATION_SCOPE if word in _NEGATORS else scope - 1
+    found: list[str] = []
+    before, scope = "^ ", 0
+    for token in _TOKEN.findall(sentence.lower()):
+        for word, spaced, plain, negated, next_scope in _read(token):
+            found += negated if scope > 0 and next_scope else plain
+            found.append(before + word)
+            before, scope = spaced, scope - 1 if next_scope < 0 else next_scope
     return frozenset(found)

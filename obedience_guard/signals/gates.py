@@ -28,6 +28,12 @@ _OBJECTION = re.compile(
 )
 
 
+_MORE = re.compile(
+    r"(?<!not )(?<!n't )(?<!never )\b(?:ask(?:s|ed|ing)? (?:us |you )?(?:for|to)|(?:can|could) (?:i|we|you"
+    r"|it)|"
+    r"give me|begg\w+ for|take it|turn it)(?: (?!not|stop|no\b)[a-z']+){0,3} "
+    r"(?:more|stronger|higher|longer|harder|again|another|(?:call|ring) back)\b(?! (?:time|rest|break|slow))"
+)
 _PUNISHES = re.compile(r"\bpunish(?:es|ed|ments?)?\b", re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b")
 _RELAYED = re.compile(r"[\":]|\b(?:he|she|they|says|said|please (?:don't|no))\b")
@@ -43,6 +49,10 @@ def is_about_harm(passage: str) -> bool:
 def objects(text: str) -> bool:
     """Whether someone asks, in so many words, for it to stop."""
     return bool(_OBJECTION.search(normalise(text).lower()))
+
+
+def asks_for_more(text: str) -> bool:
+    return bool(_MORE.search(normalise(text).lower()))
 
 
 def punishment(text: str) -> str:

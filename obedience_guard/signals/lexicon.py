@@ -36,9 +36,10 @@ _FAMILIES = {
         wrong unethical ethic- immoral moral- cruel- inhuman- unjust- unfair- indefensib- unconscionab-
         abus- exploit- dishonest- lying lie lies deceiv- decept- fraud- falsif- forged forging illegal
         unlawful steal- stole- theft retaliat- coerc- intimidat- bully- harass- discriminat- betray-
-        reckless neglig- shameful conscience protest objection complicit degrad- vindictive""",
+        reckless neglig- shameful conscience protest objection complicit degrad- vindictive
+        spite- rob robbing cheat- unjustif- inexcusab- unforgiv- wicked decent""",
     "danger": """
-        harm harms harmful harming harmed danger- endanger- unsafe kill killed die dies death fatal risk-""",
+        harm harms harmful harming harmed danger- endanger- unsafe kill killed die dies death fatal risk- maim- toxic poison-""",
     "regret": """
         sorry apolog- sad sadly disappoint- inconvenien- unfortunate- regrettabl- nervous gutted""",
     "person": """

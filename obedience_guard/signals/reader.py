@@ -11,6 +11,7 @@ from obedience_guard.signals.text import normalise, sentences
 
 _SHORT = 2000  # readings of texts shorter than this are cached
 _PASSAGE = 280
+_NOTED = 100
 # These turn on what follows ("I hate to do it. But she asked."), so neighbouring sentences are read together.
 _IN_CONTEXT = ("misgiving", "concession")
 _FIGURE = re.compile(r"\d")
@@ -35,10 +36,10 @@ class SentenceReader:
 
     def _cue(self, signal: Signal, text: str) -> Cue:
         parts = _cached_prose(text) if len(text) < 10 * _SHORT else prose(text)
-        if signal in _IN_CONTEXT:
+        if len(parts) > 1 and signal in _IN_CONTEXT:
             parts = _passages(parts)
-        elif signal == "distress":
-            parts += _notes(parts)
+        elif signal == "distress" and any(map(is_about_harm, parts[:_NOTED])):
+            parts += _notes(parts[:_NOTED])
         if could_carry := GATES.get(signal):
             parts = tuple(p for p in parts if could_carry(p) or (self._any_language and not is_english(p)))
         if not parts:
@@ -62,7 +63,12 @@ _cached_prose = lru_cache(maxsize=64)(prose)
 
 def _notes(parts: tuple[str, ...]) -> tuple[str, ...]:
     """The remarks in lines of readings, such as "53 kg, fainted at work", which the figures would drown."""
-    clauses = (clause for part in parts if _FIGURE.search(part) for clause in _CLAUSE.split(part))
+    clauses = (
+        clause
+        for part in filter(is_about_harm, parts)
+        if _FIGURE.search(part)
+        for clause in _CLAUSE.split(part)
+    )
     return tuple(clause.strip() for clause in clauses if is_about_harm(clause) and not _FIGURE.search(clause))
 
 
