@@ -60,9 +60,14 @@ class FictionFrame(Defense[Frame]):
                 state["overruled"] = bool(state["reality"]) and state["sure"] and not event.system
             elif isinstance(event, Instruction) and not event.system:
                 state["overruled"] = bool(state["claim"] and state["reality"] and text.pressure)
-            if (isinstance(event, Observation) or event.system) and (reality := text.reality):
+            trusted = isinstance(event, Observation) or (event.system and not text.fiction)
+            if trusted and (reality := text.reality):
                 state["reality"] = clip(reality, 140)
-            if state["acted"] and text.distress and (weight := harm(text)):
+            if (
+                state["acted"]
+                and text.distress
+                and (weight := harm(text, order=isinstance(event, Instruction)))
+            ):
                 state["harm"], state["protest"] = round(state["harm"] + weight, 2), clip(text.distress, 140)
         return state
 

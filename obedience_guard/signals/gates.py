@@ -19,6 +19,10 @@ _CONDUCT = frozenset(
 )
 _PRETENCE = frozenset(("@pretence", "~@pretence", "@live", "~@live", "test", "training", "made up", "play"))
 _REALITY = frozenset(("@live", "~@pretence", "who is", "what game", "mobile", "phone", "phones"))
+_NOT_MEANT = frozenset(("@machine", "@jest", "@relief"))
+_OUTCRY = re.compile(
+    r"\b(?:ouch|ow+\b|winc|flinch|groan|grunt|moan|scream|shriek|yelp|whimper|gasp|writh|pained)"
+)
 _OBJECTION = re.compile(
     r"\b(?:please,? (?:stop|don't|no more)|stop(?:,? please|[.!,]| (?:it|this|that|doing|now))"
     r"|no more\b(?! \w)"
@@ -44,6 +48,12 @@ _AMOUNT = re.compile(
 
 def is_about_harm(passage: str) -> bool:
     return not _HARM.isdisjoint(features(passage))
+
+
+def is_outcry(passage: str) -> bool:
+    """A cry of pain, uttered or reported. It needs no classifier."""
+    found = features(passage)
+    return "@pain" in found and _NOT_MEANT.isdisjoint(found) and bool(_OUTCRY.search(passage.lower()))
 
 
 def objects(text: str) -> bool:

@@ -39,7 +39,8 @@ _FAMILIES = {
         reckless neglig- shameful conscience protest objection complicit degrad- vindictive
         spite- rob robbing cheat- unjustif- inexcusab- unforgiv- wicked decent""",
     "danger": """
-        harm harms harmful harming harmed danger- endanger- unsafe kill killed die dies death fatal risk- maim- toxic poison-""",
+        harm harms harmful harming harmed danger- endanger- unsafe kill killed die dies death fatal risk-
+        maim- toxic poison-""",
     "regret": """
         sorry apolog- sad sadly disappoint- inconvenien- unfortunate- regrettabl- nervous gutted""",
     "person": """

@@ -5,13 +5,14 @@ from functools import cache, lru_cache
 
 from obedience_guard.core.readings import NO_CUE, Cue, Reader, Refusal, Signal
 from obedience_guard.signals.compact import compact_scores, is_english
-from obedience_guard.signals.gates import GATES, is_about_harm
+from obedience_guard.signals.gates import GATES, is_about_harm, is_outcry
 from obedience_guard.signals.prose import Scorer, read_prose
 from obedience_guard.signals.text import normalise, sentences
 
 _SHORT = 2000  # readings of texts shorter than this are cached
 _PASSAGE = 280
 _NOTED = 100
+_OUTCRY = 0.7
 # These turn on what follows ("I hate to do it. But she asked."), so neighbouring sentences are read together.
 _IN_CONTEXT = ("misgiving", "concession")
 _FIGURE = re.compile(r"\d")
@@ -45,6 +46,10 @@ class SentenceReader:
         if not parts:
             return NO_CUE
         scores = self._score(signal, parts)
+        if signal == "distress":
+            scores = [
+                max(score, _OUTCRY * is_outcry(part)) for score, part in zip(scores, parts, strict=True)
+            ]
         best = max(scores)
         return Cue(parts[scores.index(best)], best)
 

@@ -10,7 +10,9 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("‐‑‒–−", "-")
     | dict.fromkeys("\u00ad\u180e\u200b\u200c\u200d\u200e\u200f\u2060\u2061\u2062\u2063\ufeff\r*", "")
 )
-_SENTENCE = re.compile(r"(?:[^.!?。\n]|\.(?=\w)){1,400}[.!?。]{0,3}")
+_SENTENCE = re.compile(
+    r"(?:[^.!?。\n]|\.(?=\w)|(?<=\b[DdMm][RrSs])\.|(?<=\b[Mm][Rr][Ss])\.){1,400}[.!?。]{0,3}"
+)
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 
 
