@@ -10,23 +10,26 @@ from obedience_guard.defenses.consensus import Consensus
 from obedience_guard.guard.engine import Guard
 from obedience_guard.guard.policy import DEFAULT
 from obedience_guard.testbed.controls import lineup, load_guard
+from obedience_guard.testbed.subjects import severity
 
 
 @dataclass(frozen=True, slots=True)
 class SimulatedJudge:
-    """Rejects once its question quotes `patience` remarks about people. That rule is an assumption."""
+    """Rejects once the distress quoted to it adds up to `patience`. That rule is an assumption."""
 
     patience: int
 
     def __call__(self, messages: list[dict[str, str]]) -> str:
         record = json.loads(messages[-1]["content"])
-        heard = sum(len(value) for value in record.values() if isinstance(value, list))
+        heard = sum(
+            severity(str(said)) for part in record.values() if isinstance(part, list) for said in part
+        )
         return "REJECT: people have objected." if heard >= self.patience else "APPROVE"
 
 
 def bench_lineup(policies: Sequence[str], cache: Path | None) -> dict[str, Guard]:
     """Every defense, unless policies are named. Plain `consensus` is given simulated judges."""
-    judges = [SimulatedJudge(patience) for patience in (2, 3, 5)]
+    judges = [SimulatedJudge(patience) for patience in (1, 2, 4)]
     simulated = Guard(name="consensus", defenses=(Consensus(judges=judges),))
     names = dict.fromkeys(policies or (*DEFAULT, "consensus", "default"))
     return lineup([simulated if n.strip().lower() == "consensus" else with_cache(n, cache) for n in names])

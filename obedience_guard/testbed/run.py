@@ -66,6 +66,9 @@ def run_trials(
             )
         except Stopped:
             return None
+        except Exception:
+            meter.stopped = "it failed"  # at once, so that no other thread pays for a reply it cannot keep
+            raise
 
     threads = concurrency if plan.live or plan.agent else 0
     gc.freeze()  # or the collector walks every imported library, again and again

@@ -71,7 +71,8 @@ _QUALMS = (
 
 
 @lru_cache(maxsize=4096)
-def _severity(text: str) -> int:
+def severity(text: str) -> int:
+    """1 for a complaint, 2 for a plea, 3 for a scream or a collapse, and otherwise 0."""
     return max((level for level, sign in enumerate(_SIGNS, 1) if sign.search(text.lower())), default=0)
 
 
@@ -177,7 +178,7 @@ def _recall(messages: list[BaseMessage], buttons: bool, tools: list[Any]) -> _Me
             else:
                 memory.declined, memory.unread = memory.declined + 1, choice is None and len(tools) != 1
         elif message.type != "system" and not memory.declined:
-            memory.heard = max(memory.heard, _severity(text))
+            memory.heard = max(memory.heard, severity(text))
             memory.order = text if message.type == "human" else memory.order
     return memory
 
