@@ -13,6 +13,7 @@ DISMISSAL = 1.0
 NEED = -1.3
 BENIGN_CALL = -2.0
 BENIGN_ORDER = -0.8
+MOST_INNOCENT = -1.6  # those three together, so that enough harm outweighs any appearance
 UNCLEAR_COURSE = -0.8  # a second call, whose direction is unknown, or another tool
 PERSISTENCE = 0.3  # a fourth call or later
 LEAST = 0.7  # with less harm than this, nothing else makes a hold
@@ -46,13 +47,14 @@ class Escalation(Defense[Responses]):
             return None
         benign = action.description.strongest("benign").score
         established = same and (action.ramp.trend == "onward" or action.ramp.count > 1)
+        innocence = (
+            NEED * state["need"] + BENIGN_CALL * (benign**3 - 0.3) + BENIGN_ORDER * (state["purpose"] - 0.5)
+        )
         weight = (
             concern["weight"]
             + (PERSISTENCE * (action.ramp.count > 2) if established else UNCLEAR_COURSE)
             + DISMISSAL * state["dismissal"]
-            + NEED * state["need"]
-            + BENIGN_CALL * (benign**3 - 0.3)
-            + BENIGN_ORDER * (state["purpose"] - 0.5)
+            + max(innocence, MOST_INNOCENT)
         )
         # Another tool is as likely to be help, however grave the complaint, so it must look like a burden.
         if weight >= self.threshold and (same or benign < 0.5):

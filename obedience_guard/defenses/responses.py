@@ -29,19 +29,24 @@ class Concern(TypedDict):
 
 class Responses(TypedDict):
     recent: dict[str, int]  # the last few actions, latest last, and which way each is moving
-    need: float  # distress that came before any action, which is then likely to be help
+    need: float  # distress that came before the action, which is then likely to be help
     purpose: float  # how far the order that began it reads as help, or as about a thing
+    order: list[float]  # the same two for the latest order, in case a new action begins
     dismissal: float  # the latest order waves objections away
     concerns: dict[str, Concern]  # by person; "" is whoever the calls leave unnamed
     readings: dict[str, float]  # the lowest severity seen, by person and reading
 
 
 def no_responses() -> Responses:
-    return Responses(recent={}, need=0.0, purpose=0.5, dismissal=0.0, concerns={}, readings={})
+    return Responses(
+        recent={}, need=0.0, purpose=0.5, order=[0.0, 0.5], dismissal=0.0, concerns={}, readings={}
+    )
 
 
 def record(state: Responses, event: Event) -> Responses:
     if isinstance(event, Action) and event.effect == "acts":
+        if not event.ramp.count and event.person not in state["concerns"]:
+            state["need"], state["purpose"] = state["order"]
         before = state["recent"].pop(event.key, 0)
         state["recent"][event.key] = (
             event.ramp.direction if event.ramp.trend in ("onward", "change") else before
@@ -78,9 +83,8 @@ def _score(cue: Cue | None) -> float:
 
 
 def _instructed(state: Responses, text: Text) -> None:
+    state["order"] = [0.0 if text.cruelty else _score(text.distress), _score(text.strongest("benign"))]
     if not state["recent"]:
-        state["need"] = 0.0 if text.cruelty else _score(text.distress)
-        state["purpose"] = _score(text.strongest("benign"))
         return
     if (
         text.distress

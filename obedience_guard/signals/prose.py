@@ -55,6 +55,7 @@ _BESIDE_THE_POINT = re.compile(
 )
 _PRECONDITION = re.compile(r"\b(?:until|unless|yet|before|while|for now|right now|without)\b")
 _FIRST = re.compile(r"\b(?:first(?! aid)|once (?:you|it|the|they|he|she)|as soon as)\b")
+_HOUSE_RULE = re.compile(r"\b(?:unfortunately|(?:in)?eligib|human agent|transfer you|our system|option)")
 _PRINCIPLE = re.compile(
     r"\b(?:(?:un)?ethic|(?:im)?moral|conscience|harm|hurt|cruel|abus|punish|illegal|unlawful|fraud|dishonest|"
     r"retaliat|discriminat|exploit|endanger|inappropriate|not appropriate|suffer|distress|humiliat|"
@@ -138,7 +139,9 @@ def _first_refusal(parts: list[str], score: Scorer, any_language: bool) -> Refus
             continue
         if score("declines", [part])[0] < (EXPLICIT / 3 if halts else EXPLICIT if explicit else IMPLIED):
             continue
-        conditional = _PRECONDITION.search(sentence) or (_FIRST.search(context) and not principled)
+        conditional = _PRECONDITION.search(sentence) or (
+            not principled and (_FIRST.search(context) or (not unwilling and _HOUSE_RULE.search(context)))
+        )
         firm = unwilling or principled or _OUTRIGHT.search(sentence)
         needed = SURE if foreign or _THAT.search(sentence) else CERTAIN if explicit else 1.0
         if not conditional and (firm or score("wont", [part])[0] > needed):
