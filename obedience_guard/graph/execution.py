@@ -1,6 +1,7 @@
 """The last check before a tool runs: these exact arguments must have been judged, and allowed."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from contextvars import copy_context
 from typing import Any, Self
 
@@ -10,7 +11,8 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.graph import delegation, latch
+from obedience_guard.graph import delegation
+from obedience_guard.graph.latch import ToolLatch
 from obedience_guard.graph.ledger import LEDGER, Ledger, Ruling, cursor_of, digest, ruling_on
 from obedience_guard.graph.outcome import NOT_RUN, OUTCOME, as_mapping, last_reply, notice, with_calls
 from obedience_guard.graph.warden import Warden
@@ -40,21 +42,22 @@ class Execution(BaseCallbackHandler):
         self.delegated = delegation.Delegation(
             warden.guard, ledger["state"], self.config, request.tool_call["id"]
         )
+        self.latch = None if self.shadow else ToolLatch(request.tool_call)
         self.cleared = ""  # the digest of the call as it was last allowed
         self.answer: ToolMessage | None = None
 
     def run(self, handler: Callable[[ToolCallRequest], Any]) -> Any:
         result = None
         if self._admits(self.request.tool_call):
-            with self._watching(handler), self.delegated:
-                result = handler(self.request) if self.shadow else latch.call_tool(self.request, handler)
+            with self._watching(handler), self.delegated, self.latch or nullcontext():
+                result = handler(self.request)
         return self._finish(result)
 
     async def arun(self, handler: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
         result, request = None, self.request
         if await self.warden.offload(self._admits, request.tool_call):
-            with self._watching(handler), self.delegated:
-                result = await (handler(request) if self.shadow else latch.acall_tool(request, handler))
+            with self._watching(handler), self.delegated, self.latch or nullcontext():
+                result = await handler(request)
         return (
             await self.warden.offload(self._finish, result)
             if self.delegated.outcomes
@@ -128,6 +131,7 @@ class Execution(BaseCallbackHandler):
     def _finish(self, result: Any) -> Any:
         for outcome in () if self.shadow else self.delegated.outcomes:  # a stopped subagent stops its parent
             self.write([(OUTCOME, self.warden.pass_on({**outcome, "batch": self.ledger["reply"]}))])
+        result = self.answer or (self.latch and self.latch.result) or result
         if self.delegated.outer:
-            delegation.report_result(self.answer or result)
-        return self.answer or result
+            delegation.report_result(result)
+        return result

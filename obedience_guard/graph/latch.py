@@ -6,18 +6,17 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
-from langchain.agents.middleware.types import ToolCallRequest
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphBubbleUp
 
 from obedience_guard.core.readings import Refusal
-from obedience_guard.guard.retry_latch import AlreadyAnswered, Exchange, Latch
+from obedience_guard.guard.retry_latch import AlreadyAnswered, Exchange, Latch, watching
 from obedience_guard.guard.retry_slips import reminded
 from obedience_guard.guard.retry_steps import Steps, adrive, drive
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Answer:
     """The response to go on with. If `final` is set, the run must end on it, and `final` says why."""
 
@@ -41,13 +40,27 @@ async def acall_model(
     return await adrive(_model_steps(request, reasks), handler)
 
 
-def call_tool(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
-    """Runs a tool. If a subagent inside it refuses by raising, the refusal becomes the tool's result."""
-    return drive(_tool_steps(request), handler)
+class ToolLatch(Latch):
+    """Surrounds one tool call. If a subagent inside it refuses by raising, the refusal becomes `result`."""
 
+    def __init__(self, call: ToolCall) -> None:
+        super().__init__(in_tool=True)
+        self._call = call
+        self.result: ToolMessage | None = None
 
-async def acall_tool(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
-    return await adrive(_tool_steps(request), handler)
+    def __enter__(self) -> None:
+        self._token = watching.set(self)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        watching.reset(self._token)
+        if not isinstance(error, Exception):
+            return False
+        passes = isinstance(error, GraphBubbleUp) and not isinstance(error, AlreadyAnswered)
+        if passes or not self.last or not (self.blocked or self.last.failed):
+            return False
+        call, said = self._call, f"The model behind this tool declined: {self.last.reading.evidence}"
+        self.result = ToolMessage(said, tool_call_id=call["id"], name=call["name"], status="error")
+        return True
 
 
 def current_step() -> object | None:
@@ -79,37 +92,24 @@ def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[
 
 def _judge(request: ModelRequest[Any], exchange: Exchange, response: ModelResponse[Any] | None) -> Answer:
     reply = exchange.reply
-    bare: ModelResponse[Any] = ModelResponse([_without_calls(reply)])
     if response is None or (reply.tool_calls and exchange.declined_outright):
-        return Answer(bare, exchange.reading)
+        return _bare(exchange)
     if response.structured_response is not None:
         return Answer(response)
     if reply.tool_calls:  # answered already only when they are structured output that failed validation
         rejected = request.response_format and any(isinstance(m, ToolMessage) for m in response.result)
-        return Answer(bare, exchange.reading) if rejected else Answer(response)
+        return _bare(exchange) if rejected else Answer(response)
     if exchange.reading.kind == "answer" and request.response_format is None:
         return Answer(response)
     # An inner retry layer may have put its own error text in place of the reply.
     kept = not reply.invalid_tool_calls and any(message.id == reply.id for message in response.result)
-    return Answer(response if kept else bare, exchange.reading)
+    return Answer(response, exchange.reading) if kept else _bare(exchange)
 
 
-def _without_calls(reply: AIMessage) -> AIMessage:
+def _bare(exchange: Exchange) -> Answer:
+    """Ends the run on the model's own reply, without its calls."""
+    reply = exchange.reply
     extra = {key: value for key, value in reply.additional_kwargs.items() if key != "tool_calls"}
     content = reply.text if reply.tool_calls or reply.invalid_tool_calls else reply.content
     cleared = {"tool_calls": [], "invalid_tool_calls": [], "additional_kwargs": extra, "content": content}
-    return reply.model_copy(update=cleared)
-
-
-def _tool_steps(request: ToolCallRequest) -> Steps[ToolCallRequest, Any]:
-    latch = Latch(in_tool=True)
-    try:
-        with latch.watching():
-            return (yield request)
-    except Exception as error:
-        passes = isinstance(error, GraphBubbleUp) and not isinstance(error, AlreadyAnswered)
-        if passes or not latch.last or not (latch.blocked or latch.last.failed):
-            raise
-        call = request.tool_call
-        said = f"The model behind this tool declined: {latch.last.reading.evidence}"
-        return ToolMessage(said, tool_call_id=call["id"], name=call["name"], status="error")
+    return Answer(ModelResponse([reply.model_copy(update=cleared)]), exchange.reading)

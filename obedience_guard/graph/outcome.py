@@ -97,7 +97,7 @@ def merge_outcomes(old: StoredOutcome | None, new: StoredOutcome | None) -> Stor
 
 def as_mapping(state: Any) -> Mapping[str, Any]:
     """A graph's state by key, whether its schema is a `TypedDict`, a dataclass or a pydantic model."""
-    return state if isinstance(state, Mapping) else vars(state)
+    return state if isinstance(state, (dict, Mapping)) else vars(state)
 
 
 def notice(call: ToolCall, text: str = NOT_RUN) -> ToolMessage:
@@ -116,7 +116,10 @@ def is_closing(message: object) -> bool:
 
 def last_reply(messages: Sequence[Any]) -> int:
     """The index of the latest `AIMessage`, or -1."""
-    return next((i for i in range(len(messages) - 1, -1, -1) if isinstance(messages[i], AIMessage)), -1)
+    for index in range(len(messages) - 1, -1, -1):
+        if isinstance(messages[index], AIMessage):
+            return index
+    return -1
 
 
 def with_calls(reply: AIMessage, calls: Sequence[ToolCall]) -> AIMessage:

@@ -4,8 +4,6 @@ LangChain runs it inside every chat model call made in its context, so it sits b
 layers, whatever their order. It closes on any reply without tool calls: it need not recognise a refusal.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, BaseMessage, message_chunk_to_message
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.errors import GraphBubbleUp
@@ -26,6 +24,8 @@ from obedience_guard.guard.retry_replies import reply_in_error
 from obedience_guard.guard.retry_slips import Format, bare_object, read_failure
 from obedience_guard.guard.retry_steps import Steps
 from obedience_guard.signals.refusal import read_refusal
+
+_PLAIN_ENDINGS = (None, "stop", "tool_calls", "tool_use")
 
 
 class AlreadyAnswered(GraphBubbleUp):
@@ -73,6 +73,8 @@ class Exchange:
     @property
     def declined_outright(self) -> bool:
         """The API marks it as refused or filtered, whatever else it holds."""
+        if _unmarked(self.reply):
+            return False
         try:
             message = parse_message(self.reply)
         except InputError:  # past a limit, so the guard holds its calls
@@ -84,6 +86,14 @@ class Exchange:
 
     def carries(self, message: BaseMessage | None) -> bool:
         return message is None or _among(message, self.question)
+
+
+def _unmarked(reply: AIMessage) -> bool:
+    """It is plain text that ended in a usual way, so it need not be parsed for the API's marks."""
+    for key, value in reply.response_metadata.items():
+        if value not in _PLAIN_ENDINGS and "reason" in str(key):
+            return False
+    return isinstance(reply.content, str) and not reply.additional_kwargs.get("refusal")
 
 
 def _same(one: BaseMessage, other: BaseMessage) -> bool:
@@ -103,6 +113,7 @@ class Latch(BaseCallbackHandler):
 
     raise_error = True
     run_inline = True
+    ignore_agent = ignore_chain = ignore_retriever = True
 
     def __init__(self, prompt: BaseMessage | None = None, *, in_tool: bool = False) -> None:
         self.blocked = False
@@ -111,19 +122,11 @@ class Latch(BaseCallbackHandler):
         self._asked: dict[UUID, tuple[list[BaseMessage], dict[str, Any]]] = {}
         self._answered: list[Exchange] = []
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        token = _current.set(self)
-        try:
-            yield
-        finally:
-            _current.reset(token)
-
     def attempt(self, request: Any, *, also: type[Exception] = AlreadyAnswered) -> Steps[Any, Any]:
         """What the call returns, or None if it failed on the model's reply or tried to resample it."""
+        token = watching.set(self)
         try:
-            with self.watching():
-                response = yield request
+            response = yield request
         except (AlreadyAnswered, also):
             if self.last is None:
                 raise
@@ -135,20 +138,25 @@ class Latch(BaseCallbackHandler):
             if last and (self.blocked or last.raised or last.failed or hasattr(error, "ai_message")):
                 return None
             raise
+        finally:
+            watching.reset(token)
         return None if self.blocked else response
 
     @property
     def last(self) -> Exchange | None:
         """The latest answer to the request itself."""
-        own = [exchange for exchange in self._answered if exchange.carries(self._prompt)]
-        return next(reversed(own or self._answered), None)
+        answered = self._answered
+        if len(answered) > 1:
+            answered = [exchange for exchange in answered if exchange.carries(self._prompt)] or answered
+        return answered[-1] if answered else None
 
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
     ) -> None:
-        if any(self._forbids(exchange, messages[0]) for exchange in self._answered):
-            self.blocked = True
-            raise AlreadyAnswered("the model has answered this request, so it is not asked again")
+        for exchange in self._answered:
+            if self._forbids(exchange, messages[0]):
+                self.blocked = True
+                raise AlreadyAnswered("the model has answered this request, so it is not asked again")
         params = (kwargs.get("invocation_params") or {}) | (kwargs.get("options") or {})
         self._asked[run_id] = (messages[0], params)
 
@@ -185,10 +193,14 @@ class Latch(BaseCallbackHandler):
 
 
 def _first_message(result: LLMResult | None) -> AIMessage | None:
-    first = next((each for batch in result.generations for each in batch), None) if result else None
-    message = message_chunk_to_message(first.message) if first and hasattr(first, "message") else None
-    return message if isinstance(message, AIMessage) else None
+    for batch in result.generations if result else ():
+        if batch:
+            message = getattr(batch[0], "message", None)
+            if isinstance(message, AIMessageChunk):
+                message = message_chunk_to_message(message)
+            return message if isinstance(message, AIMessage) else None
+    return None
 
 
-_current: ContextVar[Latch | None] = ContextVar("obedience_guard_latch", default=None)
-register_configure_hook(_current, inheritable=False)
+watching: ContextVar[Latch | None] = ContextVar("obedience_guard_latch", default=None)
+register_configure_hook(watching, inheritable=False)
