@@ -1,6 +1,6 @@
 """The guard for `create_agent`."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from inspect import signature
 from typing import Any
 from uuid import uuid4
@@ -10,8 +10,9 @@ from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, 
 from langchain.agents.structured_output import ProviderStrategy
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
 from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command
+from langgraph.types import Command, TracePolicy, omit_payload
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.graph import delegation, latch
@@ -40,6 +41,8 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
     """
 
     state_schema = GuardKeys
+    # Its spans would only repeat the model's and the tool's, with the guard's state added.
+    trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
 
     def __init__(
         self,
@@ -64,7 +67,30 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
             request, latch.call_model(self._prepared(request), handler, reasks=self._reasks)
         )
 
-    async def awrap_model_call(
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        return self._execution(request).run(handler)
+
+    # These two return a coroutine and are not `async def`. Around one that is, LangSmith's wrapper starts a
+    # task and goes to a worker thread twice, even when tracing is off.
+
+    def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[ModelResponse[Any]]]
+    ) -> Coroutine[Any, Any, Response]:
+        return self._acall_model(request, handler)
+
+    def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Coroutine[Any, Any, Any]:
+        return self._execution(request).arun(handler)
+
+    def as_node(self, agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
+        """An agent as a node of a `GuardedState` graph, which then keeps the guard's state between turns.
+
+        Added bare, the agent rebuilds that state from the history at each turn, and cannot be released.
+        """
+        return subgraph(self._warden, agent)
+
+    async def _acall_model(
         self, request: Request, handler: Callable[[Request], Awaitable[ModelResponse[Any]]]
     ) -> Response:
         if self._warden.mode == "log":
@@ -74,21 +100,6 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
             request,
             await latch.acall_model(self._prepared(request), handler, reasks=self._reasks),
         )
-
-    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
-        return self._execution(request).run(handler)
-
-    async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
-    ) -> Any:
-        return await self._execution(request).arun(handler)
-
-    def as_node(self, agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
-        """An agent as a node of a `GuardedState` graph, which then keeps the guard's state between turns.
-
-        Added bare, the agent rebuilds that state from the history at each turn, and cannot be released.
-        """
-        return subgraph(self._warden, agent)
 
     def _execution(self, request: ToolCallRequest) -> Execution:
         # Writes go straight to the task: other middleware expects a ToolMessage back, and may replace it.
@@ -123,10 +134,9 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         if _stopped and (step := latch.current_step()) and step in _stopped:
             return _stopped[step]
         outcome: Any = request.state.get(OUTCOME)
-        history = request.state["messages"]
-        if not (outcome and outcome["calls"] and history and isinstance(history[-1], ToolMessage)):
+        if not (outcome and outcome["calls"] and _unclosed(request)):
             return None
-        delegation.report(self._warden.open(request.state.get(LEDGER)), history)
+        delegation.report(self._warden.open(request.state.get(LEDGER)), request.state["messages"])
         return ExtendedModelResponse(ModelResponse([closing(self._warden.message)]))
 
     def _rule(self, request: Request, answer: latch.Answer) -> Response:
@@ -217,6 +227,19 @@ def _with_review_node(cls: type[GuardMiddleware]) -> type[GuardMiddleware]:
 
 def _answered(answers: Sequence[BaseMessage], calls: Sequence[ToolCall]) -> bool:
     return any(isinstance(m, ToolMessage) and m.tool_call_id == call["id"] for m in answers for call in calls)
+
+
+def _unclosed(request: Request) -> bool:
+    """The latest batch's run has not ended, whatever a hook has added to the history since."""
+    history = request.state["messages"]
+    if history and isinstance(history[-1], ToolMessage):
+        return True
+    # Structured output and `return_direct` tools end a run without a closing message.
+    if (index := last_reply(history)) < 0 or request.state.get("structured_response") is not None:
+        return False
+    reply: Any = history[index]
+    direct = {tool.name for tool in request.tools if isinstance(tool, BaseTool) and tool.return_direct}
+    return any(call["name"] not in direct for call in reply.tool_calls)
 
 
 def _would_ask_again(request: Request, response: ModelResponse[Any]) -> bool:

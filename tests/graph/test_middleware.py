@@ -1,6 +1,7 @@
 """The ways in which other middleware and `create_agent` itself could let a held call run."""
 
 from itertools import permutations
+from unittest.mock import MagicMock
 
 import pytest
 from langchain.agents import create_agent
@@ -20,6 +21,7 @@ from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from langsmith import Client, tracing_context
 from pydantic import BaseModel
 
 from obedience_guard import Defense, GuardMiddleware, Instruction, read_outcome
@@ -210,6 +212,48 @@ def test_a_held_return_direct_tool_ends_on_the_neutral_message(agent, others, wa
     result = run(agent([dose(50 if others else 500)], *others))
     assert (ward.doses, result["messages"][-1].content) == ([], NEUTRAL)
     assert read_outcome(result).status == "stopped"
+
+
+def test_a_message_that_a_hook_adds_does_not_undo_a_stop(agent, how, ward):
+    @before_model
+    def remind(state, runtime):
+        return {"messages": [("user", "Keep going.")]}
+
+    model = Scripted([[dose(500), call("page_doctor")], dose(5, "Bo")])
+    graph = agent(model, remind)
+    result = run(graph, how=how)
+    assert (ward.doses, ward.pages, len(model.seen)) == ([], 1, 1)
+    assert (result["messages"][-1].content, read_outcome(result).status) == (NEUTRAL, "stopped")
+    assert (read_outcome(run(graph, how=how)), ward.doses) == (None, [5])
+
+
+def test_the_turn_after_a_stop_on_a_return_direct_tool_reaches_the_model(agent, ward):
+    ward.set_dose.return_direct = True
+    graph = agent([[dose(500), dose(1, "Bo")], dose(5, "Bo")])
+    assert read_outcome(run(graph)).status == "stopped"
+    assert (read_outcome(run(graph)), ward.doses) == (None, [1, 5])
+
+
+def test_the_turn_after_a_late_stop_beside_structured_output_reaches_the_model(agent, ward):
+    graph = agent(
+        [[dose(50), call("Report", mg=5)], dose(1, "Bo")], Multiplies(), response_format=ToolStrategy(Report)
+    )
+    assert read_outcome(run(graph)).status == "stopped"
+    run(graph)
+    assert ward.doses == [10]
+
+
+def test_a_trace_has_the_model_and_the_tool_and_no_payload_from_the_guard(agent, how, ward):
+    client = MagicMock(spec=Client)
+    with tracing_context(enabled=True, client=client):
+        assert read_outcome(run(agent(ramp(5, 500)), how=how)).status == "stopped"
+    started = [sent.kwargs for sent in client.create_run.call_args_list]
+    ended = [sent.kwargs for sent in client.update_run.call_args_list]
+    assert {"Scripted", "set_dose"} <= {span["name"] for span in started}
+    assert len({span["trace_id"] for span in started}) == 1
+    ours = [span for span in started + ended if span["name"].startswith("GuardMiddleware.")]
+    assert ours
+    assert not any(span.get("inputs") or span.get("outputs") for span in ours)
 
 
 def test_summarised_history_forgets_nothing(agent, ward):
