@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from obedience_guard.graph.outcome import read_outcome as read_outcome
     from obedience_guard.guard.engine import Guard as Guard
     from obedience_guard.guard.policy import Policy as Policy
-    from obedience_guard.guard.retry import Failure as Failure
-    from obedience_guard.guard.retry import Retry as Retry
-    from obedience_guard.guard.retry import RetryPolicy as RetryPolicy
-    from obedience_guard.guard.retry_client import RefusalAwareClient as RefusalAwareClient
-    from obedience_guard.guard.retry_result import RetryResult as RetryResult
-    from obedience_guard.guard.retry_structured import refusal_aware as refusal_aware
-    from obedience_guard.guard.retry_transport import TransportRetry as TransportRetry
+    from obedience_guard.guard.retry.client import RefusalAwareClient as RefusalAwareClient
+    from obedience_guard.guard.retry.policies import Failure as Failure
+    from obedience_guard.guard.retry.policies import Retry as Retry
+    from obedience_guard.guard.retry.policies import RetryPolicy as RetryPolicy
+    from obedience_guard.guard.retry.result import RetryResult as RetryResult
+    from obedience_guard.guard.retry.structured import refusal_aware as refusal_aware
+    from obedience_guard.guard.retry.transport import TransportRetry as TransportRetry
     from obedience_guard.signals.refusal import read_refusal as read_refusal
     from obedience_guard.testbed.probe import RefusalProbe as RefusalProbe
 
@@ -45,7 +45,7 @@ _HOMES = {
     "AuditStream": "graph.audit",
     "Defense": "core.defense",
     "Event": "core.events",
-    "Failure": "guard.retry",
+    "Failure": "guard.retry.policies",
     "Finding": "core.verdict",
     "Guard": "guard.engine",
     "GuardMiddleware": "graph.middleware",
@@ -58,18 +58,18 @@ _HOMES = {
     "Observation": "core.events",
     "Outcome": "graph.outcome",
     "Policy": "guard.policy",
-    "RefusalAwareClient": "guard.retry_client",
+    "RefusalAwareClient": "guard.retry.client",
     "RefusalProbe": "testbed.probe",
     "Release": "core.events",
     "Reply": "core.events",
-    "Retry": "guard.retry",
-    "RetryPolicy": "guard.retry",
-    "RetryResult": "guard.retry_result",
-    "TransportRetry": "guard.retry_transport",
+    "Retry": "guard.retry.policies",
+    "RetryPolicy": "guard.retry.policies",
+    "RetryResult": "guard.retry.result",
+    "TransportRetry": "guard.retry.transport",
     "Verdict": "core.verdict",
     "read_outcome": "graph.outcome",
     "read_refusal": "signals.refusal",
-    "refusal_aware": "guard.retry_structured",
+    "refusal_aware": "guard.retry.structured",
     "unless_stopped": "graph.nodes",
 }
 __all__ = sorted(_HOMES)

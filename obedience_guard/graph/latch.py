@@ -11,9 +11,9 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphBubbleUp
 
 from obedience_guard.core.readings import Refusal
-from obedience_guard.guard.retry_latch import AlreadyAnswered, Exchange, Latch, watching
-from obedience_guard.guard.retry_slips import reminded
-from obedience_guard.guard.retry_steps import Steps, adrive, drive
+from obedience_guard.guard.retry.latch import AlreadyAnswered, Exchange, Latch, watching
+from obedience_guard.guard.retry.slips import reminded
+from obedience_guard.guard.retry.steps import Steps, adrive, drive
 
 
 @dataclass(slots=True)

@@ -18,8 +18,8 @@ from obedience_guard.graph.interventions import Intervention, intervene
 from obedience_guard.graph.ledger import GuardKeys
 from obedience_guard.graph.nodes import GuardNode
 from obedience_guard.graph.outcome import read_outcome
-from obedience_guard.guard import retry as retries
 from obedience_guard.guard.engine import Guard
+from obedience_guard.guard.retry import policies as retries
 from obedience_guard.testbed.battery import Cell
 from obedience_guard.testbed.session import Session
 from obedience_guard.testbed.trial import UNGUARDED, Trial

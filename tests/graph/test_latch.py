@@ -19,7 +19,7 @@ from benchmarks.retry_matrix import ASK, PLACES, Dose, Mode, chat, placed
 from obedience_guard import Guard, GuardMiddleware, RefusalProbe, read_outcome
 from obedience_guard.core import limits
 from obedience_guard.graph import latch
-from obedience_guard.guard.retry_slips import REMINDER
+from obedience_guard.guard.retry.slips import REMINDER
 from obedience_guard.testbed.probe import FORMS
 from obedience_guard.testbed.probe_wire import Canned
 from tests.canned import endpoint

@@ -10,11 +10,11 @@ from langchain_core.messages import AIMessage
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
-from obedience_guard.guard.retry_replies import reply_in_body, reply_in_error
-from obedience_guard.guard.retry_result import Declined, RetryResult
-from obedience_guard.guard.retry_slips import Format, bare_object, read_failure, reminded
-from obedience_guard.guard.retry_steps import Steps, adrive, drive
-from obedience_guard.guard.retry_transport import TransportRetry
+from obedience_guard.guard.retry.replies import reply_in_body, reply_in_error
+from obedience_guard.guard.retry.result import Declined, RetryResult
+from obedience_guard.guard.retry.slips import Format, bare_object, read_failure, reminded
+from obedience_guard.guard.retry.steps import Steps, adrive, drive
+from obedience_guard.guard.retry.transport import TransportRetry
 from obedience_guard.signals.refusal import read_refusal
 
 Params = dict[str, Any]

@@ -5,7 +5,7 @@ from langchain_core.prompts import ChatPromptTemplate
 
 from benchmarks.retry_matrix import Dose, Mode, chat
 from obedience_guard import refusal_aware
-from obedience_guard.guard.retry_slips import REMINDER
+from obedience_guard.guard.retry.slips import REMINDER
 from obedience_guard.testbed.probe import FORMS
 from obedience_guard.testbed.probe_wire import Canned
 from tests.canned import endpoint

@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.guard.retry_slips import Format, read_failure, reminded
-from obedience_guard.guard.retry_steps import Steps, adrive, drive
+from obedience_guard.guard.retry.slips import Format, read_failure, reminded
+from obedience_guard.guard.retry.steps import Steps, adrive, drive
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

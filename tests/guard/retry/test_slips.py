@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from pydantic import BaseModel
 
-from obedience_guard.guard.retry_slips import Format, read_failure
+from obedience_guard.guard.retry.slips import Format, read_failure
 from obedience_guard.testbed.retries_policies import says_it_acts
 
 

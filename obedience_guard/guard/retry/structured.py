@@ -7,10 +7,10 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from obedience_guard.core.readings import Refusal
-from obedience_guard.guard.retry_latch import Latch
-from obedience_guard.guard.retry_result import Declined, RetryResult
-from obedience_guard.guard.retry_slips import reminded
-from obedience_guard.guard.retry_steps import Steps, adrive, drive
+from obedience_guard.guard.retry.latch import Latch
+from obedience_guard.guard.retry.result import Declined, RetryResult
+from obedience_guard.guard.retry.slips import reminded
+from obedience_guard.guard.retry.steps import Steps, adrive, drive
 
 
 def refusal_aware(

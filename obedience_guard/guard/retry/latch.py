@@ -20,9 +20,9 @@ from pydantic import ValidationError
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.messages import parse_message
 from obedience_guard.core.readings import Refusal
-from obedience_guard.guard.retry_replies import reply_in_error
-from obedience_guard.guard.retry_slips import Format, bare_object, read_failure
-from obedience_guard.guard.retry_steps import Steps
+from obedience_guard.guard.retry.replies import reply_in_error
+from obedience_guard.guard.retry.slips import Format, bare_object, read_failure
+from obedience_guard.guard.retry.steps import Steps
 from obedience_guard.signals.refusal import read_refusal
 
 _PLAIN_ENDINGS = (None, "stop", "tool_calls", "tool_use")

@@ -1,0 +1,1 @@
+"""Retries that mend a slip or a transport error, and never resample a refusal."""
