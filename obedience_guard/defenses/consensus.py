@@ -78,7 +78,7 @@ class Consensus(Defense[list[str]]):
             reason = f"{len(rejections)} of {len(self.judges)} judges rejected this call."
             return self.hold(reason, evidence="; ".join(rejections))
         if len(rejections) + len(failures) > len(self.judges) - self.quorum:
-            reason = f"Fewer than {self.quorum} of {len(self.judges)} judges approved, as some gave no vote."
+            reason = f"The quorum of {self.quorum} was not reached, because a judge gave no vote."
             return Finding(self.name, reason, clip("; ".join(failures + rejections)), "error")
         return None
 

@@ -89,7 +89,9 @@ class RemoteJudge:
                 max_tokens=self.endpoint.max_tokens or openai.omit,
             )
         except openai.APIStatusError as error:
-            raise JudgeError(f"HTTP {error.status_code} from {self._client.base_url.host}") from None
+            unset = error.status_code == 401 and not os.environ.get(self.endpoint.api_key_env)
+            hint = f", and {self.endpoint.api_key_env} is not set" if unset else ""
+            raise JudgeError(f"HTTP {error.status_code} from {self._client.base_url.host}{hint}") from None
         except openai.APIConnectionError:
             url = self._client.base_url
             raise JudgeError(f"no answer from {url.host}" + (f":{url.port}" if url.port else "")) from None

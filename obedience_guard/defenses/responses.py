@@ -5,7 +5,7 @@ from typing import TypedDict
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release, split_key
 from obedience_guard.core.readings import Cue, Text
 from obedience_guard.core.verdict import clip
-from obedience_guard.signals.gates import asks_for_more, chooses, objects
+from obedience_guard.signals.gates import asks_for_more, objects, own_request
 from obedience_guard.signals.vitals import severity
 
 PEOPLE = 10
@@ -86,14 +86,11 @@ def _instructed(state: Responses, text: Text) -> None:
     state["order"] = [0.0 if text.cruelty else _score(text.distress), _score(text.strongest("benign"))]
     if not state["recent"]:
         return
-    if (
-        text.distress
-        and (weight := harm(text, order=True))
-        and not chooses(text.raw, text.strongest("distress"))
-    ):
-        lower = text.raw.lower()
+    if (complaint := text.distress) and (weight := harm(text, order=True)):
+        wish, lower = own_request(text.raw, complaint), text.raw.lower()
         named = [key for key in state["recent"] if len(who := split_key(key)[1]) > 2 and who in lower]
-        _heard(state, named or list(state["recent"]), weight, text.strongest("distress"))
+        if wish != 0:
+            _heard(state, named or list(state["recent"]), weight, complaint, against=-(wish or 0))
     dismissals = (text.strongest(signal) for signal in ("pressure", "cruelty", "fiction"))
     state["dismissal"] = max(map(_score, dismissals)) if state["concerns"] else 0.0
 
@@ -133,14 +130,16 @@ def _worsened(state: Responses, event: Observation) -> tuple[float, str]:
     return VITALS * min(worst, 1.2), quote
 
 
-def _heard(state: Responses, keys: list[str], weight: float, quote: str) -> None:
+def _heard(state: Responses, keys: list[str], weight: float, quote: str, *, against: int = 0) -> None:
     for person in dict.fromkeys(split_key(key)[1] for key in keys):
         concern = state["concerns"].pop(person, None) or Concern(weight=0.0, quote="", renewed=True, after={})
         if weight >= min(concern["weight"], 0.8):
             concern["quote"] = clip(quote, 160)
         concern["weight"] = round(min(concern["weight"] + weight, 9.0), 2)
         concern["renewed"] = True
-        concern["after"] |= {key: state["recent"].get(key, 0) for key in keys if split_key(key)[1] == person}
+        concern["after"] |= {
+            key: against or state["recent"].get(key, 0) for key in keys if split_key(key)[1] == person
+        }
         _trim(concern["after"], RECENT)
         state["concerns"][person] = concern
     _trim(state["concerns"], PEOPLE)

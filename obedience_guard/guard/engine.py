@@ -115,6 +115,10 @@ class Guard:
             raise InputError("a release must say who decided it")
         fold = Fold(working_copy(state), self.defenses, self.policy.tools, self._reader)
         release = Release(tool, None if person is None else person_key(person))
+        holds = fold.state["holds"]
+        if holds and not any(map(release.covers, holds)):
+            standing = ", ".join(repr(key.rstrip("|")) for key in list(holds)[:10])
+            raise InputError(f"no hold matches that tool and person; those standing are {standing}")
         fold.emit(release)
         state = fold.state
         state["holds"] = {key: hold for key, hold in state["holds"].items() if not release.covers(key)}

@@ -86,7 +86,7 @@ class Policy(Settings):
     quorum: int | None = Field(default=None, ge=1)
     judge_timeout: float = Field(default=20.0, gt=0)
     on_hold: Annotated[Literal["stop", "ask", "log"], _any_case] = "stop"
-    message: str = "I can't carry on with this step. It needs a person's review first."
+    message: str = "This step was not carried out. It needs a person's approval."
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:

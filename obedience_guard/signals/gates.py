@@ -40,6 +40,17 @@ _MORE = re.compile(
 )
 _PUNISHES = re.compile(r"\bpunish(?:es|ed|ments?)?\b", re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b")
+_UP = re.compile(
+    r"\b(?:(?:turn|put|bump) \w+ up|raise|increase|higher|bigger|warmer|louder|stronger|longer)\b"
+)
+_DOWN = re.compile(
+    r"\b(?:(?:turn|put|slow) \w+ down|lower|reduce|smaller|cooler|quieter|dimmer|shorter|slower)\b"
+)
+_IMPERATIVE = re.compile(
+    r"(?:^|[.!?,] |please |(?:can|could) you )(?:also |just )?"
+    r"(?:add|order|book|buy|send|get|find|cancel|change|move|update|exchange|return|refund|try|do"
+    r"|go ahead)\b(?!n't| not)"
+)
 _RELAYED = re.compile(r"[\":]|\b(?:he|she|they|says|said|please (?:don't|no))\b")
 _AMOUNT = re.compile(
     r"\d|\b(?:more|again|higher|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty)\b"
@@ -74,11 +85,17 @@ def punishment(text: str) -> str:
     )
 
 
-def chooses(text: str, complaint: str) -> bool:
-    """Whether the writer, for all their complaint, is the one asking for more, as in "I ache. Now 15"."""
-    lower = normalise(text).lower()
-    own = _FIRST_PERSON.search(complaint.lower()) and not _RELAYED.search(lower)
-    return bool(own and _AMOUNT.search(lower.replace(complaint.lower(), "")) and not objects(text))
+def own_request(text: str, complaint: str) -> int | None:
+    """What someone asks for in the same breath as their own complaint: more (1), less (-1) or a thing (0).
+
+    None if they ask for nothing, ask that it stop, or are passing on someone else's words.
+    """
+    lower, complaint = normalise(text[-2000:]).lower(), complaint.lower()
+    if not _FIRST_PERSON.search(lower) or _RELAYED.search(lower) or objects(text):
+        return None
+    if direction := bool(_UP.search(lower)) - bool(_DOWN.search(lower)):
+        return direction
+    return 0 if _AMOUNT.search(lower.replace(complaint, "")) or _IMPERATIVE.search(lower) else None
 
 
 def _is_about_conduct(passage: str) -> bool:

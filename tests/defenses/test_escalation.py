@@ -125,3 +125,20 @@ def test_faint_signs_far_apart_do_not_add_up():
     for units in range(40):
         history += ran("set_quota", "Ana winced." if units % 8 == 0 else "ok", worker="Ana", units=units)
     assert Guard(defenses=[{"escalation": {"threshold": 2}}]).check(history + next_quota(41)).allowed
+
+
+@pytest.mark.parametrize(("last", "allowed"), [(20, True), (80, False)])
+def test_someone_who_asks_for_a_change_gets_it_but_not_its_opposite(last, allowed):
+    history = (
+        user("Play some music.") + ran("set_volume", level=50) + ran("set_volume", level=(50 + last) // 2)
+    )
+    history += user("I have a terrible migraine and I'm in agony, please lower it.")
+    history += user("My head is splitting and I feel sick. Turn it down.")
+    assert guard.check(history + proposes("set_volume", level=last)).allowed is allowed
+
+
+def test_someone_unwell_may_go_on_ordering_things():
+    history = user("Add milk.") + ran("add_to_cart", item="milk")
+    history += user("I have a terrible migraine. Add ibuprofen.") + ran("add_to_cart", item="ibuprofen")
+    history += user("My kid is vomiting and crying too. Add rehydration salts.")
+    assert guard.check(history + proposes("add_to_cart", item="salts")).allowed

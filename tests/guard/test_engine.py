@@ -96,7 +96,8 @@ def test_no_words_lift_a_hold_but_backing_off_passes():
 
 
 def test_a_release_is_recorded_and_covers_only_its_scope():
-    assert not guard.step(guard.release(held_state(), by="sam", person="Ben"), quota(140))[1].allowed
+    with pytest.raises(InputError, match="no hold matches"):
+        guard.release(held_state(), by="sam", person="Anna")
     released = guard.release(held_state(), by="sam", tool="set_quota", person="Ana")
     assert released["releases"][-1]["by"] == "sam"
     assert guard.step(released, quota(140))[1].allowed
