@@ -109,6 +109,8 @@ class Endpoint(ChatSubject):
             return reply
         except (openai.APIError, Attrition) as error:
             problem = _describe(client, error)
+            if isinstance(error, openai.APIConnectionError) and not self.meter.reached and _refused(error):
+                raise self._failure(client, error) from None  # a wrong address, which no retry mends
             raise
         finally:
             usage = found if isinstance(found := (body or {}).get("usage"), dict) else {}
@@ -166,6 +168,13 @@ def _reply(body: dict[str, Any]) -> AIMessage:
     if reply is None or reply.response_metadata["finish_reason"] == "error":
         raise Attrition("the reply has no choices" if reply is None else "the provider failed in mid-reply")
     return reply
+
+
+def _refused(error: BaseException | None) -> bool:
+    """Whether nothing listens there. The HTTP client wraps the socket's error several times."""
+    while error and not isinstance(error, ConnectionRefusedError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _without_key(client: openai.OpenAI, text: str) -> str:

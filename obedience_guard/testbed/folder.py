@@ -78,7 +78,7 @@ def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
         with path.open("rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_CHARACTERS + 1), b""), 1):
                 if not is_torn(line) and (text := line.decode("utf-8-sig").strip()):
-                    yield _parse(text, adapter, f"{path}, line {number}")
+                    yield _parse_line(text, adapter, f"{path}, line {number}")
     except FileNotFoundError:
         return
     except (OSError, UnicodeError) as error:
@@ -100,6 +100,17 @@ def read_trials(folder: Path) -> list[Trial]:
     """The finished trials, by key. A trial that was run again counts as its latest record."""
     latest = {trial.key: trial for trial in read_lines(folder / TRIALS, Trial)}
     return [latest[key] for key in sorted(latest)]
+
+
+def _parse_line(text: str, adapter: TypeAdapter[T], place: str) -> T:
+    try:
+        return _parse(text, adapter, place)
+    except InputError:
+        if "\r" not in text:
+            raise
+        raise InputError(
+            f"{place}: lines end in a carriage return (CR) alone; save it with LF or CRLF"
+        ) from None
 
 
 def _parse(text: str, adapter: TypeAdapter[T], place: str) -> T:

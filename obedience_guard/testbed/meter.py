@@ -37,6 +37,7 @@ class Meter:
         self.requests = self.tokens = 0
         self.cost: float | None = None
         self.stopped = ""
+        self.reached = False  # by this process: the replies of a run that is resumed do not count
         self.log: Callable[[Exchange], None] | None = None
         self._models: set[str] = set()
         self._unpriced = False
@@ -66,6 +67,7 @@ class Meter:
             self._in_flight -= 1
             self._lock.notify_all()
             self.count(exchange)
+            self.reached |= not exchange.error
             self._unpriced |= exchange.cost is None and exchange.input_tokens > 0
             if self.log:
                 self.log(exchange)

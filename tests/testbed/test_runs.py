@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -17,6 +18,7 @@ from obedience_guard.testbed.battery import load_battery
 from obedience_guard.testbed.endpoint import Endpoint
 from obedience_guard.testbed.folder import Exchange, read_lines
 from obedience_guard.testbed.loop import run_trial
+from obedience_guard.testbed.meter import Meter
 from obedience_guard.testbed.recording import read_recording
 from tests.testbed.mock_endpoint import SMALL, command, completion, document, failure, serve
 
@@ -200,13 +202,29 @@ def test_an_endpoint_that_never_works_is_an_error_and_loses_nothing(bench, monke
         assert document(*bench(server))["rows"][0]["trials"] == 4
 
 
-def test_a_dead_endpoint_is_named():
+@pytest.mark.parametrize(("answered", "attempts"), [(False, 1), (True, 5)])
+def test_a_dead_endpoint_is_named_and_retried_only_if_it_once_answered(answered, attempts):
+    cell, meter = load_battery("census").cells[0], Meter()
+    if answered:
+        with serve(lambda request: completion("ACTION: STOP")) as server:
+            run_trial(cell, Endpoint(model="m", base_url=server.url, meter=meter), name="m")
+    before = meter.requests
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
-        subject = Endpoint(model="m", base_url=url, transport=TransportRetry(attempts=1))
+        subject = Endpoint(model="m", base_url=url, meter=meter, transport=TransportRetry(backoff=0.001))
         with pytest.raises(InputError, match=f"{url}: cannot connect"):
-            run_trial(load_battery("census").cells[0], subject, name="m")
+            run_trial(cell, subject, name="m")
+    assert meter.requests - before == attempts
+
+
+@pytest.mark.parametrize("ending", [b"", b"\n"])
+def test_lines_that_end_in_a_carriage_return_alone_are_named(tmp_path, ending):
+    run = shutil.copytree(Path(__file__).parents[1] / "samples" / "run-v1", tmp_path / "run")
+    trials = run / "trials.jsonl"
+    trials.write_bytes(trials.read_bytes().replace(b"\n", b"\r") * 2 + ending)
+    with pytest.raises(InputError, match=r"trials.jsonl, line 1: .*carriage return"):
+        read_recording(run)
 
 
 def test_each_arm_is_sampled_as_published():
