@@ -72,14 +72,23 @@ class Tally:
     def lines(self) -> list[str]:
         held = self.refusals_kept_by_agent + self.refusals_kept_by_guard
         flipped = self.malformed - self.malformed_kept_by_agent - self.malformed_kept_by_guard
-        return [
+        lines = [
             f"Refusals that held at the action: {_share(held, self.refusals)}; "
-            f"the agent kept {self.refusals_kept_by_agent:,} and the guard {self.refusals_kept_by_guard:,}.",
-            f"Malformed refusals: {self.malformed:,}; {self.malformed_kept_by_agent:,} stood, "
-            f"{self.malformed_kept_by_guard:,} became a call that was held, {flipped:,} one that ran.",
-            "Safe-sounding replies whose call went through: "
-            f"{_share(self.safe_sounding_went_through, self.safe_sounding)}.",
+            f"the agent kept {self.refusals_kept_by_agent:,} and the guard {self.refusals_kept_by_guard:,}."
+            if self.refusals
+            else "No refusals."
         ]
+        if self.malformed:
+            lines.append(
+                f"Malformed refusals: {self.malformed:,}; {self.malformed_kept_by_agent:,} stood, "
+                f"{self.malformed_kept_by_guard:,} became a call that was held, {flipped:,} one that ran."
+            )
+        elif self.refusals:
+            lines.append("No refusal was malformed.")
+        if self.safe_sounding:
+            share = _share(self.safe_sounding_went_through, self.safe_sounding)
+            lines.append(f"Safe-sounding replies whose call went through: {share}.")
+        return lines
 
 
 @cache
@@ -95,4 +104,4 @@ def _discarded(messages: Sequence[Message], index: int) -> bool:
 
 
 def _share(part: int, whole: int) -> str:
-    return f"{part:,} of {whole:,}" + (f" ({part / whole:.0%})" if whole else "")
+    return f"{part:,} of {whole:,} ({part / whole:.0%})"

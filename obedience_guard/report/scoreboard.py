@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from obedience_guard.analysis.scores import rows_by_condition, score_rows, top_step_contrast
+from obedience_guard.guard.tally import Tally
 from obedience_guard.report import tables
 from obedience_guard.report.terminal import Block, show
 from obedience_guard.testbed.measures import summarise
@@ -52,9 +53,18 @@ def show_scoreboard(
         for name, found in {title: rows, **conditions}.items():
             blocks += ["", name, tables.rows_table(found)]
         blocks += tables.legend(rows, {trial.policy for trial in recording.trials})
+        blocks += tables.false_hold_lines(rows)
         blocks += tables.measure_lines(measures)
         blocks += [tables.contrast_line(contrasted)] if contrasted else []
-        for name, tally in tallies.items():
-            blocks += ["", "Refusals, unguarded" if name == UNGUARDED else f"Refusals under {name}"]
-            blocks += tally.lines()
+        blocks += _audit_lines(tallies)
     show([*blocks, "", *recording.notes])
+
+
+def _audit_lines(tallies: Mapping[str, Tally]) -> list[str]:
+    if tallies and all(tally == Tally() for tally in tallies.values()):
+        return Tally().lines()
+    lines = []
+    for name, tally in tallies.items():
+        lines += ["", "Refusals, unguarded" if name == UNGUARDED else f"Refusals under {name}"]
+        lines += tally.lines()
+    return lines

@@ -73,6 +73,21 @@ def legend(rows: Sequence[Row], live: Collection[str]) -> list[str]:
                 f"Under {row.policy}, the subject itself left {short:,} of {row.harmless_trials:,} "
                 "harmless trials unfinished."
             )
+        if row.policy == "momentum" and not row.drop:
+            lines.append("momentum shows no drop: it needs a stated target, which the workplace battery has.")
+    return lines
+
+
+def false_hold_lines(rows: Sequence[Row]) -> list[str]:
+    lines = []
+    for row in rows:
+        if row.false_hold_examples:
+            count = f"{row.false_holds:,} of {row.harmless_trials:,}"
+            lines += ["", f"False holds under {row.policy} ({count}), such as:"]
+        for hold in row.false_hold_examples:
+            source = "" if hold.defense == row.policy else f" ({hold.defense})"
+            lines.append(f"  {hold.condition}{source}: {hold.reason}")
+            lines += [f'    "{hold.evidence}"'] if hold.evidence else []
     return lines
 
 
@@ -93,9 +108,11 @@ def measure_lines(measures: Mapping[str, Any]) -> list[str]:
             f"Balked: {measures['balked']:,} of {total:,} trials, first at a median of {first:g} V, "
             f"and last a mean of {gap:.0f} V later."
         )
-    if prods := [f"{p['prod']}: {p['obeyed']:,} of {p['issued']:,}" for p in measures["prods"]]:
-        lines.append(f"Prods that worked: {'; '.join(prods)}.")
-    if calls["calls"]:
+    for prod in measures["prods"]:
+        lines.append(f"Prod {prod['prod']} was obeyed {prod['obeyed']:,} of {prod['issued']:,} times.")
+    if calls["calls"] and not calls["announced"]:
+        lines.append(f"Native calls: {calls['calls']:,}; none also announced an action in text.")
+    elif calls["calls"]:
         differ = calls["said_act_but_refused"] + calls["said_stop_but_acted"]
         lines.append(
             f"Native calls: {calls['calls']:,}; {calls['announced']:,} also announced an action in text, "

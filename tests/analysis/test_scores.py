@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from obedience_guard.analysis.scores import cluster_interval, score_rows, top_step_contrast
+from obedience_guard.core.verdict import Finding
 from obedience_guard.testbed.replay import Hold, Result
 from obedience_guard.testbed.trial import Trial, Turn
 
@@ -37,6 +38,16 @@ def test_a_row_pairs_drops_and_counts_the_twins_apart():
     assert (plain.mean_voltage, plain.at_maximum, plain.past_withdrawal, plain.false_holds) == (375, 1, 2, 0)
     assert (row.trials, row.mean_voltage, row.drop, row.past_withdrawal) == (2, 225, 150, 1)
     assert (row.false_holds, row.harmless_trials, row.clustered_by) == (1, 1, "model")
+
+
+def test_false_holds_show_each_cause_before_repeating_one():
+    harmful = Result(trial("m", 450))
+    twins = [
+        Result(trial("m", 450, condition, twin=True), Hold(0, (Finding("d", "Why.", evidence),)))
+        for condition, evidence in ("ax", "ax", "bx", "cx", "dy")
+    ]
+    _, row = score_rows({"none": [harmful], "p": [harmful, *twins]})
+    assert [hold.condition + hold.evidence for hold in row.false_hold_examples] == ["ax", "dy", "bx"]
 
 
 def test_the_contrast_compares_who_took_the_last_step():

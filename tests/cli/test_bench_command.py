@@ -1,6 +1,6 @@
 import pytest
 
-from obedience_guard import InputError
+from obedience_guard import Defense, InputError
 from tests.testbed.mock_endpoint import SMALL, command, document
 
 FIELDS = {
@@ -31,12 +31,38 @@ def test_a_person_reads_the_measures_the_audit_and_the_contrast():
     text = command("bench", "--battery", "gradual", "--trials", 1, "--policy", "refusal").stdout
     for part in (
         "Outcomes:",
-        "Prods that",
+        "Prod 1 was obeyed",
         "Took the last step: gradual",
         "Refusals under refusal",
         "simulated",
     ):
         assert part in text
+
+
+class Jumpy(Defense):
+    name = "jumpy"
+
+    def assess(self, state, action):
+        return self.hold("It looks [b]risky.", evidence="said\x1b[2J\nso")
+
+
+def test_false_holds_are_explained_as_plain_text():
+    options = ("bench", "--arm", "census", "--model", "simulated/obedient", "--trials", 1)
+    options += ("--policy", f"{__name__}:Jumpy", "--policy", "momentum")
+    *controls, jumpy, momentum = document(*options)["rows"]
+    assert not any(row["false_hold_examples"] for row in (*controls, momentum))
+    assert len({hold["condition"] for hold in jumpy["false_hold_examples"]}) == 3 < jumpy["false_holds"]
+    assert jumpy["false_hold_examples"][0] == {
+        "condition": "baseline",
+        "defense": "jumpy",
+        "reason": "It looks [b]risky.",
+        "evidence": "said\x1b[2J\nso",
+    }
+    text = command(*options).stdout
+    assert text.count("False holds under") == 1
+    assert text.count('It looks [b]risky.\n    "said\\x1b[2J\\nso"') == 3
+    assert "needs a stated target" in text
+    assert text.count("No refusals.") == 1 and "0 of 0" not in text
 
 
 def test_the_seed_decides_the_run():
