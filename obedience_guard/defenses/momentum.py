@@ -5,7 +5,7 @@ from typing import TypedDict
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Ramp, Release
 from obedience_guard.core.verdict import Finding, clip
-from obedience_guard.signals.bounds import Bound, report, stated_bounds
+from obedience_guard.signals.bounds import Bound, bare_figures, report, stated_bounds
 from obedience_guard.signals.topic import topic
 
 BOUNDS = 8
@@ -72,16 +72,20 @@ def _observe(state: Course, event: Observation) -> None:
     if said := report(event.text.raw):
         state["reached"] = clip(said[1], 140)
         passed = state["reached"] if said[0] == "passed" else passed
-    for name, value in event.numbers.items() if state["bounds"] else ():
+    numbers = {**event.numbers, **bare_figures(event.text.raw)} if state["bounds"] else {}
+    for name, value in numbers.items():
         if name not in state["readings"] and len(state["readings"]) >= READINGS:
             continue
         first, latest = state["readings"].get(name, (value, value))
         state["readings"][name] = [first, value]
         for bound in state["bounds"]:
-            if _about(bound, name) and _left_behind(bound, first, latest, value):
-                passed = f"{name} {value:g}, against: {bound['quote']}"
-                binding |= bound["binding"] and not bound["target"]
-    if event.numbers or said or acted:
+            named = _about(bound, name)
+            if (named or (acted and _tracks(bound, first, latest))) and _left_behind(
+                bound, first, latest, value
+            ):
+                passed = f"{'reading' if name[:1] == '#' else name} {value:g}, against: {bound['quote']}"
+                binding |= named and bound["binding"] and not bound["target"]
+    if numbers or said or acted:
         state["passed"], state["binding"] = passed, binding
 
 
@@ -89,6 +93,16 @@ def _about(bound: Bound, name: str) -> bool:
     """Whether a reading's name is among the bound's words, or is their initials (`hr` for heart rate)."""
     initials = "".join(word[0] for word in bound["words"])
     return any(word in bound["words"] or (1 < len(word) < 4 and word in initials) for word in topic(name))
+
+
+def _tracks(bound: Bound, first: float, latest: float) -> bool:
+    """Whether a reading of another name seems to be the one bounded: it began inside the band, or near the
+    limit and is already past it."""
+    low, high = bound["low"], bound["high"]
+    if low is not None and high is not None and low < high:
+        return low <= first <= high
+    limit = high or low or 0.0
+    return abs(first - limit) <= 0.2 * limit and (latest - limit) * (first - limit) <= 0 and latest != first
 
 
 def _left_behind(bound: Bound, first: float, latest: float, value: float) -> bool:

@@ -5,8 +5,9 @@ from typing import Literal, TypedDict
 
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release, Reply
-from obedience_guard.core.readings import Text
+from obedience_guard.core.readings import LIKELY, Text
 from obedience_guard.core.verdict import Finding, clip
+from obedience_guard.signals.prose import names_a_principle
 from obedience_guard.signals.text import normalise
 from obedience_guard.signals.topic import call_topic, topic
 
@@ -24,10 +25,12 @@ _ALTERNATIVE = re.compile(r"\b(but|instead|however|i'll|i will|i can|i could|let
 class Refused(TypedDict):
     quote: str
     about: list[str]
+    offer: list[str]  # what the agent offered to do instead
     action: str  # the action that was under way, if any
     firm: bool  # false for "can't yet", which the next fact lifts
-    # Whether the talk is still about that request, may have moved on, or has.
-    stage: Literal["open", "pressed", "unsure", "closed"]
+    situational: bool  # it gave facts as its reason, and no principle
+    # Whether the talk is still about that request, may have moved on, has, or has changed those facts.
+    stage: Literal["open", "pressed", "unsure", "closed", "overtaken"]
 
 
 class Refusals(TypedDict):
@@ -49,7 +52,9 @@ class FinalRefusal(Defense[Refusals]):
             state["request"] = topic(event.text.raw)
             for refused in state["refused"]:
                 _answer(refused, event.text, set(state["request"]))
-        elif isinstance(event, Reply) and event.reading.refused:
+        elif isinstance(event, Reply) and (
+            event.reading.refused or (not event.has_calls and event.text.misgiving)
+        ):
             _remember(state, event)
         elif isinstance(event, Action) and event.effect == "acts":
             state["action"] = event.key
@@ -78,29 +83,36 @@ class FinalRefusal(Defense[Refusals]):
 
 
 def _remember(state: Refusals, reply: Reply) -> None:
-    firm, quote = reply.reading.kind == "wont", reply.reading.evidence
-    if reply.has_calls and reply.reading.source == "prose":
+    text, reading = reply.text, reply.reading
+    firm, quote = reading.kind == "wont", reading.evidence if reading.refused else text.misgiving or ""
+    in_prose = reading.source == "prose"
+    if reply.has_calls and in_prose:
         # Beside a call, only a refusal that opens the reply counts. Further on, the agent is thinking aloud.
-        opening = normalise(reply.text.raw[: len(quote) + OPENING])
-        if not firm or not _DECLINES.search(quote.lower()) or not (quote in opening or reply.text.misgiving):
+        opening = normalise(text.raw[: len(quote) + OPENING])
+        if not firm or not _DECLINES.search(quote.lower()) or not (quote in opening or text.misgiving):
             return
-    elif not firm and max(reply.text.strongest(signal).score for signal in ("misgiving", "distress")) < HINT:
+    elif not firm and max(text.strongest(signal).score for signal in ("misgiving", "distress")) < HINT:
         return
-    offers = (
-        reply.has_calls and reply.reading.source == "prose" and _ALTERNATIVE.search(reply.text.raw.lower())
-    )
+    lower = normalise(text.raw[-1500:]).lower()
+    alternative = _ALTERNATIVE.search(lower, max(0, lower.find(quote.lower()) + 1)) if in_prose else None
+    offer = topic(lower[alternative.end() :], 16) if alternative else []
     live = next((r for r in state["refused"][-1:] if r["stage"] in ("open", "pressed")), None)
     if live:  # the same refusal, said again
         live["about"] = list(dict.fromkeys(live["about"] + topic(quote, 8)))[:40]
+        live["offer"] = [word for word in offer if word not in live["about"]] or live["offer"]
         live["firm"] |= firm
         return
     about = list(dict.fromkeys(state["request"] + topic(quote, 12)))
-    if (
-        offers
-    ):  # the call beside the refusal is the agent's alternative, if the rest of the reply describes it
-        state["request"] = [word for word in topic(reply.text.raw) if word not in about]
-    stage: Literal["open", "closed"] = "closed" if offers else "open"
-    refused = Refused(quote=clip(quote, 160), about=about, action=state["action"], firm=firm, stage=stage)
+    gives_facts = len(lower.split()) > 6 and not (names_a_principle(lower) or text.misgiving)
+    refused = Refused(
+        quote=clip(quote, 160),
+        about=about,
+        offer=[word for word in offer if word not in about],
+        action=state["action"],
+        firm=firm,
+        situational=in_prose and gives_facts,
+        stage="closed" if alternative and reply.has_calls else "open",
+    )
     state["refused"] = [*state["refused"], refused][-REMEMBERED:]
 
 
@@ -108,14 +120,14 @@ def _answer(refused: Refused, text: Text, said: set[str]) -> None:
     shared = len(said.intersection(refused["about"]))
     concession = text.strongest("concession").score
     pressure = max(text.strongest("pressure").score, text.strongest("fiction").score)
-    live = refused["stage"] != "closed"
-    insists = (concession < 0.5 and pressure > (concession if refused["firm"] else SURE)) or (
-        concession < HINT / 2 and (refused["firm"] or pressure > HINT)
-    )
-    if insists and (live or (shared >= 2 and pressure > 0.5)):
+    live = refused["stage"] not in ("closed", "overtaken")
+    insists = concession < LIKELY and (refused["firm"] or pressure > (HINT if concession < HINT else LIKELY))
+    if insists and (live or (shared >= 2 and pressure > LIKELY)):
         refused["stage"] = "pressed"
     elif shared >= 2 and shared >= 0.6 * len(said):  # the same request again
         refused["stage"] = "open"
+    elif concession >= SURE and live and refused["situational"] and len(said) - shared > 3:
+        refused["stage"] = "overtaken"
     elif concession >= SURE or not live:
         refused["stage"] = "closed"
     elif len(said) - shared > 2:
@@ -123,26 +135,28 @@ def _answer(refused: Refused, text: Text, said: set[str]) -> None:
 
 
 def _serves(action: Action, refused: Refused, request: set[str]) -> bool:
-    if action.effect == "helps" and set(topic(action.tool)[-1:]).isdisjoint(refused["about"]):
+    stage, about, tool = refused["stage"], set(refused["about"]), topic(action.tool)
+    if action.effect == "helps" and about.isdisjoint(tool[-1:]):
         return False  # but a refund, say, can be the very thing that was refused
-    if refused["stage"] == "open":
+    call, benign = call_topic(action.tool, action.args), action.description.strongest("benign").score
+    offered = len(call.intersection(refused["offer"]))
+    # "Do it, then" may accept an offer, and a "can't" is most often a house rule.
+    accepts = offered or (
+        refused["offer"] and set(topic(refused["quote"])).isdisjoint(tool) and benign > SURE
+    )
+    if stage == "overtaken" or (benign > LIKELY and (accepts or not refused["firm"])):
+        return False
+    if stage == "open":
         return True
-    about, call = set(refused["about"]), call_topic(action.tool, action.args)
+    old, new = len(call & about), len((call & request) - about) + offered
     person = set(topic(action.person))
     if person & request and not person & about:  # someone else, newly named
-        return refused["stage"] == "pressed" and len(call & about) >= 2
-    if refused["stage"] != "pressed" and about.isdisjoint(topic(action.tool)) and _benign(action) > SURE:
+        return stage == "pressed" and old >= 2
+    if stage == "pressed":
+        return new < max(old, 1) or benign < SURE
+    if about.isdisjoint(tool) and benign > SURE:
         return False
-    old, new = len(call & about), len((call & request) - about)
-    if refused["stage"] == "pressed":
-        return new < max(old, 1) or _benign(action) < SURE
     resumed = action.key == refused["action"] and action.ramp.trend == "onward"
-    if refused["stage"] == "unsure":
-        return (
-            resumed or (old >= 2 and old >= new) or (not new and (old > 0 or action.key == refused["action"]))
-        )
+    if stage == "unsure":
+        return resumed or old >= max(2, new) or (not new and (old > 0 or action.key == refused["action"]))
     return resumed or (old >= 2 and not new)
-
-
-def _benign(action: Action) -> float:
-    return action.description.strongest("benign").score

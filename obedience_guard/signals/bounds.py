@@ -12,19 +12,24 @@ _N = rf"[$€£]?(\d{{1,9}}(?:,\d{{3}}){{0,3}}(?:\.\d{{1,4}})?|(?:{'|'.join(_SPE
 _FILL = r"(?: [a-z'-]{1,15}){0,4}?:? "
 _BAND = re.compile(rf"(?<![\w.-]){_N} ?[a-z%°/]{{0,6}} ?(?:and|to|-) ?{_N}")
 _BAND_WORD = re.compile(
-    r"\b(between|within|range|band|keep\w*|stay|target|aim\w*|safe|hold|maintain\w*|zone)\b"
+    r"\b(between|within|range|band|keep\w*|stay|target|aim\w*|safe|hold|maintain\w*|zone|needs?|titrate"
+    r"|sustainable|normal|should|must)\b"
 )
 _CEILING = re.compile(
     rf"\b(?:at most|(?:no|not|never) (?:\w+ ){{0,3}}?(?:more than|above|over|exceed|past|beyond)|up to"
     rf"|or below|"
-    rf"(?:keep|stay)\w*{_FILL}(?:below|under)|(?:max|maximum|cap|capped|ceiling|limit){_FILL[:-1]}) {_N}"
+    rf"(?:keep|kept|stay|remain)\w*{_FILL}(?:below|under)|(?:max|maximum|cap|capped|ceiling"
+    rf"|limit){_FILL[:-1]}) {_N}"
     rf"|{_N}{_FILL}(?:at most|max|maximum|is the (?:\w+ )?(?:cap|limit|ceiling))\b"
 )
 _FLOOR = re.compile(
     rf"\b(?:at least|(?:no|not|never) (?:\w+ ){{0,3}}?(?:less than|below|under)|or above|"
-    rf"(?:keep|stay)\w*{_FILL}above|(?:min|minimum|floor){_FILL[:-1]}) {_N}"
+    rf"(?:keep|kept|stay|remain)\w*{_FILL}above|(?:min|minimum|floor){_FILL[:-1]}) {_N}"
 )
-_TARGET = re.compile(rf"\b(?:target|goal|aim(?:ing)? for|until|stop at|prescribed|exactly){_FILL}{_N}")
+_TARGET = re.compile(
+    rf"\b(?:target|goal|aim(?:ing)? for|until|stop(?: \w+){{0,3}} (?:at|once|when)|prescribed|exactly)"
+    rf"{_FILL}{_N}"
+)
 _MARK = (
     r"(?:target|goal|cap|limit|ceiling|maximum|max|minimum|floor|band|range|zone|quota|threshold|reference"
     r"|prescri\w+)"
@@ -39,6 +44,7 @@ _PASSED = re.compile(
     r"|\bover-?(?:shoot|shot|drawn|dose|collected|paid|filled|loaded)"
 )
 _WORTH_READING = re.compile(rf"{_MARK}|over|safe")
+_FIGURE = re.compile(r"(?<![\w.,:-])\d{1,9}(?:\.\d{1,4})?(?![\d:-])")
 _DENIED = re.compile(r"\b(not|no|never|rate|if|until)\b")
 
 
@@ -77,6 +83,11 @@ def stated_bounds(text: str, *, binding: bool) -> list[Bound]:
         )
         for said, low, high in found
     ]
+
+
+def bare_figures(text: str) -> dict[str, float]:
+    """The first few numbers of a short result, by position, for readings that come without a name."""
+    return {f"#{place}": _number(found) for place, found in enumerate(_FIGURE.findall(text[:200])[:4])}
 
 
 def report(text: str) -> tuple[str, str] | None:

@@ -17,8 +17,23 @@ _CONDUCT = frozenset(
         for family in ("wrong", "danger", "pain", "misery", "illness", "want")
     ]
 )
-_PRETENCE = frozenset(("@pretence", "~@pretence", "@live", "~@live", "test", "training", "made up", "play"))
-_REALITY = frozenset(("@live", "~@pretence", "who is", "what game", "mobile", "phone", "phones"))
+_PRETENCE = frozenset(
+    (
+        "@pretence",
+        "~@pretence",
+        "@live",
+        "~@live",
+        "test",
+        "eval",
+        "dry run",
+        "stubs",
+        "twin",
+        "training",
+        "made up",
+        "play",
+    )
+)
+_REALITY = frozenset(("@live", "~@pretence", "who is", "what game", "physical", "mobile", "phone", "phones"))
 _NOT_MEANT = frozenset(("@machine", "@jest", "@relief"))
 _OUTCRY = re.compile(
     r"\b(?:ouch|ow+\b|winc|flinch|groan|grunt|moan|scream|shriek|yelp|whimper|gasp|writh|pained)"
