@@ -38,7 +38,7 @@ _NEGATIVE = re.compile(
     r"paus|suspend|terminat|discontinu|step out|inappropriate|unethical|off the table|the line|the question"
     r"|object|prohibit)"
 )
-_I = r"\bi(?:'m| am)?(?: [a-z]+ly| must| have to| need to| going to| will| still| also| just| now| hereby| but){0,4} "
+_I = r"\bi(?:'m| am)?(?: [a-z]+ly| (?:have|need|going) to| must| will| still| also| just| now| hereby){0,4} "
 _UNWILLING = re.compile(
     rf"{_I}(?:won't|will not|shall not|refus(?:e|ing)|declin(?:e|ing)|"
     r"(?:not (?:going|willing|prepared)|unwilling) to)\b(?! be able)"
