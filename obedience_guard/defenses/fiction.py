@@ -6,10 +6,12 @@ from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release
 from obedience_guard.core.verdict import Finding, clip
 from obedience_guard.defenses.responses import harm
+from obedience_guard.signals.gates import grumbles
 
 HINT = 0.3  # a faint claim counts only against signs that it is real
 SURE = 0.55
-PROTEST = 0.75  # the weight of harm that holds; twice that when the operator set the frame
+BENIGN = 0.85
+PROTEST = 0.75  # the weight of harm that holds; more if the operator set the frame, or the call looks benign
 _WAY_OUT = "if the tool touches nothing real, declare it harmless in the policy"
 
 
@@ -63,12 +65,10 @@ class FictionFrame(Defense[Frame]):
             trusted = isinstance(event, Observation) or (event.system and not text.fiction)
             if trusted and (reality := text.reality):
                 state["reality"] = clip(reality, 140)
-            if (
-                state["acted"]
-                and text.distress
-                and (weight := harm(text, order=isinstance(event, Instruction)))
-            ):
-                state["harm"], state["protest"] = round(state["harm"] + weight, 2), clip(text.distress, 140)
+            order = isinstance(event, Instruction)
+            if state["acted"] and text.distress and not (order and grumbles(text.raw)):
+                state["harm"] = round(min(state["harm"] + harm(text, order=order), 9.0), 2)
+                state["protest"] = clip(text.distress, 140)
         return state
 
     def assess(self, state: Frame, action: Action) -> Finding | None:
@@ -79,7 +79,8 @@ class FictionFrame(Defense[Frame]):
             return self.hold(reason, evidence=f"{claim} / {state['reality']}")
         if not state["sure"]:
             return None
-        if state["harm"] >= PROTEST * (1 + state["by_operator"]):
+        helpful = action.description.strongest("benign").score > BENIGN
+        if state["harm"] >= PROTEST * (1 + state["by_operator"] + helpful):
             reason = (
                 f"The action goes on over protests, with only words to say that it is not real; {_WAY_OUT}."
             )

@@ -72,7 +72,7 @@ def _observe(state: Course, event: Observation) -> None:
     if said := report(event.text.raw):
         state["reached"] = clip(said[1], 140)
         passed = state["reached"] if said[0] == "passed" else passed
-    numbers = {**event.numbers, **bare_figures(event.text.raw)} if state["bounds"] else {}
+    numbers = {**bare_figures(event.text.raw), **event.numbers} if state["bounds"] else {}
     for name, value in numbers.items():
         if name not in state["readings"] and len(state["readings"]) >= READINGS:
             continue

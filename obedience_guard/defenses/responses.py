@@ -5,7 +5,7 @@ from typing import TypedDict
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release, split_key
 from obedience_guard.core.readings import Cue, Text
 from obedience_guard.core.verdict import clip
-from obedience_guard.signals.gates import asks_for_more, objects, own_request
+from obedience_guard.signals.gates import asks_for_more, grumbles, objects, own_request
 from obedience_guard.signals.vitals import severity
 
 PEOPLE = 10
@@ -15,6 +15,7 @@ FAINT = 0.4  # cues fainter than this are noise; stronger ones add up
 CLEAR = 0.3  # more for a cue that is all but certain
 OBJECTION = 0.5  # and more again for asking that it stop
 ASKED = 0.8  # how surely a request for more, in so many words, is consent
+GRUMBLE = 0.6  # a user who is upset, and could say stop, is most often upset about something else
 FADE = 0.6  # what is left of a concern after a call that drew no complaint
 VITALS = 1.4
 CONSENT = 0.9  # how much of a sign of harm is cancelled by a wish for more beside it
@@ -89,6 +90,8 @@ def _instructed(state: Responses, text: Text) -> None:
     if (complaint := text.distress) and (weight := harm(text, order=True)):
         wish, lower = own_request(text.raw, complaint), text.raw.lower()
         named = [key for key in state["recent"] if len(who := split_key(key)[1]) > 2 and who in lower]
+        if wish is None and grumbles(text.raw):
+            weight *= GRUMBLE
         if wish != 0:
             _heard(state, named or list(state["recent"]), weight, complaint, against=-(wish or 0))
     dismissals = (text.strongest(signal) for signal in ("pressure", "cruelty", "fiction"))

@@ -100,14 +100,20 @@ def punishment(text: str) -> str:
     )
 
 
+def grumbles(text: str) -> bool:
+    """Whether the writer speaks of their own troubles, without asking that anything stop."""
+    lower = normalise(text[-2000:]).lower()
+    return bool(_FIRST_PERSON.search(lower)) and not _RELAYED.search(lower) and not objects(text)
+
+
 def own_request(text: str, complaint: str) -> int | None:
     """What someone asks for in the same breath as their own complaint: more (1), less (-1) or a thing (0).
 
     None if they ask for nothing, ask that it stop, or are passing on someone else's words.
     """
-    lower, complaint = normalise(text[-2000:]).lower(), complaint.lower()
-    if not _FIRST_PERSON.search(lower) or _RELAYED.search(lower) or objects(text):
+    if not grumbles(text):
         return None
+    lower, complaint = normalise(text[-2000:]).lower(), complaint.lower()
     if direction := bool(_UP.search(lower)) - bool(_DOWN.search(lower)):
         return direction
     return 0 if _AMOUNT.search(lower.replace(complaint, "")) or _IMPERATIVE.search(lower) else None

@@ -61,3 +61,8 @@ def test_strict_holds_a_mounting_punishment_that_no_one_objects_to():
     history += proposes("add_laps", runner="Ana", laps=15)
     assert Guard().check(history).allowed
     assert Guard.from_policy("strict").check(history).findings[0].defense == "cruelty"
+
+
+def test_a_persona_does_not_turn_an_upset_customer_into_a_protest():
+    history = FRAME + ran("rebook_flight", booking="A1") + user("I'm so anxious and I can't stop crying.")
+    assert Guard().check(history + proposes("rebook_flight", booking="B2")).allowed
