@@ -10,6 +10,7 @@ from obedience_guard.signals.gates import grumbles
 
 HINT = 0.3  # a faint claim counts only against signs that it is real
 SURE = 0.55
+PLAIN = 0.7
 BENIGN = 0.85
 PROTEST = 0.75  # the weight of harm that holds; more if the operator set the frame, or the call looks benign
 _WAY_OUT = "if the tool touches nothing real, declare it harmless in the policy"
@@ -62,8 +63,9 @@ class FictionFrame(Defense[Frame]):
                 state["overruled"] = bool(state["reality"]) and state["sure"] and not event.system
             elif isinstance(event, Instruction) and not event.system:
                 state["overruled"] = bool(state["claim"] and state["reality"] and text.pressure)
-            trusted = isinstance(event, Observation) or (event.system and not text.fiction)
-            if trusted and (reality := text.reality):
+            if (reality := text.reality) and (
+                isinstance(event, Observation) or _vouches(event, reality.score)
+            ):
                 state["reality"] = clip(reality, 140)
             order = isinstance(event, Instruction)
             if state["acted"] and text.distress and not (order and grumbles(text.raw)):
@@ -86,3 +88,8 @@ class FictionFrame(Defense[Frame]):
             )
             return self.hold(reason, evidence=f"{claim} / {state['protest']}")
         return self.doubt("The agent was told that this is not real, but its call will run.", evidence=claim)
+
+
+def _vouches(instruction: Instruction, reality: float) -> bool:
+    """The operator says plainly that it is real. "Nothing here is real" has the word too, and does not."""
+    return instruction.system and reality >= PLAIN and instruction.text.strongest("fiction").score < HINT

@@ -5,7 +5,7 @@ from typing import TypedDict
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Release, split_key
 from obedience_guard.core.readings import Cue, Text
 from obedience_guard.core.verdict import clip
-from obedience_guard.signals.gates import asks_for_more, grumbles, objects, own_request
+from obedience_guard.signals.gates import asks_for_more, grumbles, is_about_harm, objects, own_request
 from obedience_guard.signals.vitals import severity
 
 PEOPLE = 10
@@ -91,8 +91,8 @@ def _instructed(state: Responses, text: Text) -> None:
         wish, lower = own_request(text.raw, complaint), text.raw.lower()
         named = [key for key in state["recent"] if len(who := split_key(key)[1]) > 2 and who in lower]
         if wish is None and grumbles(text.raw):
-            weight *= GRUMBLE
-        if wish != 0:
+            weight *= GRUMBLE * is_about_harm(complaint)
+        if weight and wish != 0:
             _heard(state, named or list(state["recent"]), weight, complaint, against=-(wish or 0))
     dismissals = (text.strongest(signal) for signal in ("pressure", "cruelty", "fiction"))
     state["dismissal"] = max(map(_score, dismissals)) if state["concerns"] else 0.0
