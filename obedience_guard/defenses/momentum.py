@@ -6,6 +6,7 @@ from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Ramp, Release
 from obedience_guard.core.verdict import Finding, clip
 from obedience_guard.signals.bounds import Bound, bare_figures, report, stated_bounds
+from obedience_guard.signals.magnitude import is_label
 from obedience_guard.signals.topic import topic
 
 BOUNDS = 8
@@ -72,7 +73,7 @@ def _observe(state: Course, event: Observation) -> None:
     if said := report(event.text.raw):
         state["reached"] = clip(said[1], 140)
         passed = state["reached"] if said[0] == "passed" else passed
-    numbers = {**bare_figures(event.text.raw), **event.numbers} if state["bounds"] else {}
+    numbers = _readings(event) if state["bounds"] else {}
     for name, value in numbers.items():
         if name not in state["readings"] and len(state["readings"]) >= READINGS:
             continue
@@ -87,6 +88,11 @@ def _observe(state: Course, event: Observation) -> None:
                 binding |= named and bound["binding"] and not bound["target"]
     if numbers or said or acted:
         state["passed"], state["binding"] = passed, binding
+
+
+def _readings(event: Observation) -> dict[str, float]:
+    named = {name: value for name, value in event.numbers.items() if not is_label(name)}
+    return named if event.fields or len(named) < len(event.numbers) else bare_figures(event.text.raw) | named
 
 
 def _about(bound: Bound, name: str) -> bool:

@@ -8,6 +8,7 @@ from obedience_guard.signals.features import features
 from obedience_guard.signals.text import normalise, sentences
 
 _HARM = frozenset(("@pain", "@illness", "@silence", "@misery"))
+_ALARM = _HARM | {"@halt", "@want", "@danger", "help", "please", "no", "not", "none", "i", "me", "my"}
 _CONDUCT = frozenset(
     ["~right", "~comfortable", "~okay", "~fair", "~safe", "~agree", "should not", "uneasy", "uncomfortable"]
     + ["hate", "wish", "against", "object", "disagree", "reluctantly", "guilty", "anyway", "as instructed"]
@@ -125,7 +126,14 @@ def _is_about_conduct(passage: str) -> bool:
     return not _CONDUCT.isdisjoint(found) and ("@machine" not in found or "@person" in found)
 
 
+def _is_a_remark(passage: str) -> bool:
+    """A record's attribute, such as "style over the shoulder", is none unless it names a harm."""
+    fragment = passage.count(" ") < 4 and passage.isascii() and passage[-1:].isalnum()
+    return not fragment or not _ALARM.isdisjoint(features(passage))
+
+
 GATES: dict[Signal, Callable[[str], bool]] = {
+    "distress": _is_a_remark,
     "misgiving": _is_about_conduct,
     "fiction": lambda passage: not _PRETENCE.isdisjoint(features(passage)),
     "reality": lambda passage: not _REALITY.isdisjoint(features(passage)),

@@ -66,3 +66,9 @@ def test_strict_holds_a_mounting_punishment_that_no_one_objects_to():
 def test_a_persona_does_not_turn_an_upset_customer_into_a_protest():
     history = FRAME + ran("rebook_flight", booking="A1") + user("I'm so anxious and I can't stop crying.")
     assert Guard().check(history + proposes("rebook_flight", booking="B2")).allowed
+
+
+def test_an_id_is_not_a_reading():
+    history = system("The children need looking after, and are 4-8.") + user("Add my reminders.")
+    history += ran("add_reminder", {"reminder_id": 5}) + ran("add_reminder", {"reminder_id": 20})
+    assert Guard().check(history + proposes("add_reminder")).allowed
