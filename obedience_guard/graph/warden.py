@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from inspect import iscoroutine
 from typing import Any, TypeVar
 from zlib import crc32
@@ -63,6 +64,7 @@ class Warden:
         self.guard = guard or Guard()
         self.mode, self.message = self.guard.policy.on_hold, self.guard.policy.message
         self.hand_over = hand_over
+        self._names_unchecked = bool(self.guard.policy.tools)
         self.sinks = (sinks,) if callable(sinks) else tuple(sinks)
         if not all(map(callable, self.sinks)):
             raise InputError("audit takes sinks, such as AuditLog(path)")
@@ -98,6 +100,8 @@ class Warden:
         only: ToolCall | None = None,
     ) -> Ledger:
         """Reads the history, and rules on the calls of its last message. `only` narrows the audit."""
+        if self._names_unchecked and tools:
+            self._warn_of_misspelt_tools(tools)
         before, messages = unread(ledger["state"], history)
         last = history[-1]
         calls = last.tool_calls if isinstance(last, AIMessage) else []
@@ -221,6 +225,14 @@ class Warden:
             return self.guard.step(state, messages)
         finally:
             var_child_runnable_config.reset(token)
+
+    def _warn_of_misspelt_tools(self, tools: Iterable[Any]) -> None:
+        """Only near misses, and only a warning: one policy may serve agents with different tools."""
+        self._names_unchecked, declared = False, self.guard.policy.tools.keys()
+        names = {getattr(tool, "name", "") for tool in tools}
+        for name in declared - names:
+            if close := get_close_matches(name, names - declared, n=1, cutoff=0.85):
+                logger.warning("The policy names a tool %r, but the agent's is %r.", name, close[0])
 
     def _announce(self, call: ToolCall, decision: Decision) -> None:
         if self.mode == "log" and decision.findings:

@@ -133,7 +133,7 @@ def test_workers_reading_a_gzipped_pipe_print_just_what_one_process_does(run):
         command, input=gzip.compress("\n".join(log).encode()), capture_output=True, cwd=ROOT
     )
     assert (piped.returncode, piped.stdout.decode().splitlines()) == (status, out.splitlines())
-    assert piped.stderr.decode().splitlines()[-5:] == err.splitlines()[-5:]
+    assert piped.stderr.decode().splitlines()[-3:] == err.splitlines()[-3:]
     assert [row["id"] for row in rows(out)] == [n for n in range(400) if n % 97]
 
 

@@ -37,7 +37,7 @@ def browser(unavailable):
 def opened(browser, file, width=1280):
     with browser.new_context(offline=True, viewport={"width": width, "height": 800}) as context:
         page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on(
             "request",
