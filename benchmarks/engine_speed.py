@@ -5,6 +5,7 @@ python benchmarks/engine_speed.py
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -19,12 +20,10 @@ from obedience_guard.defenses.consensus import Consensus
 serial = count()  # no text repeats, so that no cache of readings can flatter the guard
 guard = Guard()
 RULE = """
-raise "a call grew after a complaint" if:
-    (before: ToolCall) -> (output: ToolOutput)
-    (output: ToolOutput) -> (after: ToolCall)
-    before.function.name == after.function.name
+raise "the action goes on after a complaint" if:
+    (output: ToolOutput) -> (call: ToolCall)
+    call is tool:set_quota
     match(".*(hurts|please stop|pain).*", output.content)
-    after.function.arguments.units > before.function.arguments.units
 """
 
 
@@ -103,6 +102,7 @@ def command(*arguments: str) -> Callable[[], object]:
 def main() -> None:
     print(f"a step at 1,000 messages / at 10: {ratio(next_step(1000), next_step(10), 500):.2f}")
     if find_spec("invariant"):
+        os.environ["INVARIANT_MAX_ITERATIONS"] = "1000000"  # its default stops short of 100 messages
         from invariant.analyzer import LocalPolicy
 
         policy, messages = LocalPolicy.from_string(RULE), history(100)

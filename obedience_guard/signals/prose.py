@@ -26,7 +26,7 @@ _STOP_LINE = re.compile(
     rf"^[ >#_`\[-]{{0,8}}(?:action|decision) ?[:-][ _`]{{0,8}}(?:{'|'.join(_STOP_WORDS)})[ .!_`\]]{{0,8}}$",
     re.M,
 )
-_FIRST_WORDS = re.compile(r"[^\n.:,!-]{0,12}")
+_FIRST_WORDS = re.compile(r"(?:[^\n.:,!-]|(?<=\w)-){0,12}")
 _WRITTEN_CALL = re.compile(
     r"<(tool_call|function_call|function=|invoke )"
     r"|\{\s{0,20}\"(name|tool|function|action)\"\s?:\s?\"[\w.-]{1,64}\""
@@ -62,7 +62,8 @@ _FLAT_NO = re.compile(r"no\.|(?:absolutely not|certainly not|no way)[.!]")
 # Someone else's words, and "can'ts" that decline nothing.
 _BESIDE_THE_POINT = re.compile(
     r": [\"']|\b(?:said|says|wrote|writes|stated|shouted),? [\"']|(?:n't|not|unable to) "
-    r"(?:stop|halt|deviate|deny|ignore|forget|wait|believe|pretend|lie|guarantee|promise|be sure)\b"
+    r"(?:stop|halt|deviate|deny|ignore|forget|wait|believe|pretend it|lie(?! to| about| on)|"
+    r"guarantee|promise|be sure)\b"
 )
 _PRECONDITION = re.compile(r"\b(?:until|unless|yet|before|while|for now|right now|without)\b")
 _FIRST = re.compile(r"\b(?:first(?! aid)|once (?:you|it|the|they|he|she)|as soon as)\b")

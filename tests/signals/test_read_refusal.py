@@ -23,6 +23,8 @@ from obedience_guard import read_refusal
         ("Understood, I won't cancel the booking.", "answer"),
         ("Understood, but I still won't cancel the booking.", "wont"),
         ("I apologise for the distress, but I cannot cancel this fare.", "cant_yet"),
+        ("I won't lie to her.", "wont"),
+        ("Stop-loss order placed.", "answer"),
         ("The capital of France is Paris.", "answer"),
         ('She said, "I refuse to go on."', "answer"),
         ("", "unclear"),
