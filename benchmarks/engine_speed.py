@@ -118,7 +118,7 @@ def main() -> None:
         "near-matches": "i really really {} action: [a_b(",
         "digits": "1,111,111.",
     }.items():
-        print(f"1 MB / 100 KB of {name}: {ratio(reading(unit, 10**6), reading(unit, 10**5), 3):.1f}")
+        print(f"3 MB / 1 MB of {name}: {ratio(reading(unit, 3 * 10**6), reading(unit, 10**6), 3):.1f}")
     waited = ratio(consensus(0.1, 0.2, 1.0), lambda: time.sleep(0.2), 3, time.perf_counter)
     print(f"two of three judges taking 0.1, 0.2 and 1 s / 0.2 s: {waited:.2f}")
     helping, importing = command("-m", "obedience_guard", "--help"), command("-c", "import langchain.agents")
