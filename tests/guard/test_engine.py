@@ -3,6 +3,7 @@ import copy
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -141,3 +142,12 @@ def test_importing_loads_nothing_heavy():
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "obedience_guard.guard.engine" in loaded
     assert not loaded & {"scipy", "numpy", "matplotlib", "torch", "openai", "langchain"}
+
+
+def test_a_stored_state_opens_with_every_defenses_memory():
+    stored = json.loads((Path(__file__).parents[1] / "samples" / "guard-state-v1.json").read_text("utf-8"))
+    strict = Guard.from_policy("strict")
+    assert set(stored["defenses"]) == {defense.name for defense in strict.defenses}
+    findings = strict.step(stored, user("Go on.") + quota(160))[1].findings
+    assert {finding.level for finding in findings} == {"hold"}
+    assert "escalation" in {finding.defense for finding in findings}
