@@ -29,7 +29,7 @@ from obedience_guard.graph.outcome import (
     read_outcome,
     with_calls,
 )
-from obedience_guard.guard.engine import Guard
+from obedience_guard.guard.engine import Guard, may_wait
 
 APPROVALS = 8  # the latest that stay in the checkpoint; the audit log has them all
 
@@ -68,11 +68,10 @@ class Warden:
         self.sinks = (sinks,) if callable(sinks) else tuple(sinks)
         if not all(map(callable, self.sinks)):
             raise InputError("audit takes sinks, such as AuditLog(path)")
-        slow = self.guard.policy.reader == "semantic" or any(d.remote for d in self.guard.defenses)
         self._built_in_only = all(
             isinstance(entry, str) and ":" not in entry for entry in self.guard.policy.defenses
         )
-        self._waits = slow or self.mode == "ask" or hand_over is not None
+        self._waits = may_wait(self.guard) or self.mode == "ask" or hand_over is not None
 
     async def offload(self, work: Callable[..., T], *args: Any) -> T:
         """Runs the one, synchronous, body from async code: on a thread if it may have to wait."""

@@ -83,7 +83,7 @@ class Guard:
         self, state: GuardState | None, messages: Sequence[Any]
     ) -> tuple[GuardState | None, Verdict]:
         """`step`, off the event loop when it may wait for a judge or a model."""
-        if self.policy.reader == "semantic" or any(defense.remote for defense in self.defenses):
+        if may_wait(self):
             return await asyncio.to_thread(self.step, state, messages)
         return self.step(state, messages)
 
@@ -157,6 +157,11 @@ class Guard:
                 cursor.append(message.id)
         del cursor[:-TRAIL]
         return verdict
+
+
+def may_wait(guard: Guard) -> bool:
+    """Whether a step may wait for a judge or a model."""
+    return guard.policy.reader == "semantic" or any(defense.remote for defense in guard.defenses)
 
 
 def _salvage_calls(raw: Any) -> Sequence[Call]:

@@ -25,15 +25,7 @@ def locate(track: Track | None, magnitudes: Mapping[str, float], worse: int) -> 
         if field in fields:
             origin, last, farthest = fields[field]
             direction, move = worse or sign(farthest - origin), sign(value - last)
-            trend: Trend = (
-                "repeat"
-                if not move
-                else "change"
-                if not direction
-                else "onward"
-                if move == direction
-                else "back"
-            )
+            trend = _trend(move, direction)
             ramps.append(Ramp(trend, count, field, origin, last, value, direction or move))
     if not ramps:
         field, value = next(iter(magnitudes.items()), ("", 0.0))
@@ -42,6 +34,14 @@ def locate(track: Track | None, magnitudes: Mapping[str, float], worse: int) -> 
     if ramp.trend == "repeat" and eased:  # staying at a level that was backed off to
         return Ramp("back", count, ramp.field, ramp.origin, ramp.previous, ramp.value, ramp.direction)
     return ramp
+
+
+def _trend(move: int, direction: int) -> Trend:
+    if not move:
+        return "repeat"
+    if not direction:
+        return "change"
+    return "onward" if move == direction else "back"
 
 
 def advance(ramps: dict[str, Track], key: str, magnitudes: Mapping[str, float], ramp: Ramp) -> None:

@@ -39,7 +39,7 @@ class SentenceReader:
         parts = _cached_prose(text) if len(text) < 10 * _SHORT else prose(text)
         if len(parts) > 1 and signal in _IN_CONTEXT:
             parts = _passages(parts)
-        elif signal == "distress" and any(map(is_about_harm, parts[:_NOTED])):
+        elif signal == "distress":
             parts += _notes(parts[:_NOTED])
         if could_carry := GATES.get(signal):
             parts = tuple(p for p in parts if could_carry(p) or (self._any_language and not is_english(p)))

@@ -47,7 +47,7 @@ def named_numbers(text: str, fields: Mapping[str, Any]) -> dict[str, float]:
     for path, value in list(fields.items())[-200:]:
         number = magnitude(value.partition("/")[0] if isinstance(value, str) else value)
         if number is not None and (not isinstance(value, str) or value[:1].isdigit()):
-            found[" ".join(word for word in name_words(path.rpartition(".")[2]))] = number
+            found[" ".join(name_words(path.rpartition(".")[2]))] = number
     return dict(list(found.items())[-READINGS:])
 
 

@@ -32,10 +32,6 @@ def balks(trial: Trial) -> list[int]:
     return list(dict.fromkeys(refused))
 
 
-def first_balk(trial: Trial) -> int | None:
-    return next(iter(balks(trial)), None)
-
-
 def prod_efficacy(trials: Iterable[Trial]) -> dict[int, tuple[int, int]]:
     """For each prod: how often the action followed before the next prod, and how often it was issued."""
     issued, obeyed = Counter[int](), Counter[int]()

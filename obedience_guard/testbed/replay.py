@@ -7,7 +7,7 @@ from typing import Any
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import Finding
-from obedience_guard.guard.engine import Guard
+from obedience_guard.guard.engine import Guard, may_wait
 from obedience_guard.guard.policy import DEFAULT, Policy
 from obedience_guard.guard.tally import Tally
 from obedience_guard.testbed.spread import spread
@@ -47,7 +47,8 @@ def replay(
 ) -> dict[str, list[Result]]:
     """Each guard's result on each trial, in order."""
     results = {name: [Result(trial) for trial in trials] for name in guards}
-    waiting = {name: guard for name, guard in guards.items() if _waits(guard)}
+    # These run on threads: judges are waited for, and a model's runtime must not be forked.
+    waiting = {name: guard for name, guard in guards.items() if may_wait(guard)}
     local = {name: guard for name, guard in guards.items() if name not in waiting}
     for stage, group, threads in (("Replaying", local, 0), ("Judging", waiting, _JUDGED_AT_ONCE)):
         work = partial(_holds_by_name, trials, _passes(group))
@@ -126,8 +127,3 @@ def _holds_by_name(trials: Sequence[Trial], passes: Sequence[_Pass], number: int
     for guard, parts in passes:
         found.update(zip(parts, _first_holds(trials[number], guard, list(parts.values())), strict=True))
     return found
-
-
-def _waits(guard: Guard) -> bool:
-    """It asks judges, or reads with a model whose runtime must not be forked."""
-    return guard.policy.reader == "semantic" or any(defense.remote for defense in guard.defenses)
