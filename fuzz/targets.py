@@ -11,9 +11,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from obedience_guard import Guard, InputError, read_refusal
-from obedience_guard.core.logs import read_log
-from obedience_guard.core.messages import parse_last, parse_messages
-from obedience_guard.guard.scan import scan_record
+from obedience_guard.formats.logs import read_log
+from obedience_guard.formats.messages import parse_last, parse_messages
+from obedience_guard.logs.scan import scan_record
 from obedience_guard.signals.fields import leaves, name_words, read_result, shorten
 from obedience_guard.signals.magnitude import argument_magnitudes, magnitude, order_figures
 

@@ -15,62 +15,62 @@ if TYPE_CHECKING:
     from obedience_guard.core.events import Reply as Reply
     from obedience_guard.core.verdict import Finding as Finding
     from obedience_guard.core.verdict import Verdict as Verdict
-    from obedience_guard.graph.audit import AuditLog as AuditLog
-    from obedience_guard.graph.audit import AuditSpans as AuditSpans
-    from obedience_guard.graph.audit import AuditStream as AuditStream
-    from obedience_guard.graph.ledger import GuardedState as GuardedState
-    from obedience_guard.graph.middleware import GuardMiddleware as GuardMiddleware
-    from obedience_guard.graph.nodes import GuardedToolNode as GuardedToolNode
-    from obedience_guard.graph.nodes import GuardNode as GuardNode
-    from obedience_guard.graph.nodes import unless_stopped as unless_stopped
-    from obedience_guard.graph.outcome import Outcome as Outcome
-    from obedience_guard.graph.outcome import read_outcome as read_outcome
     from obedience_guard.guard.engine import Guard as Guard
     from obedience_guard.guard.policy import Policy as Policy
-    from obedience_guard.guard.retry.client import RefusalAwareClient as RefusalAwareClient
-    from obedience_guard.guard.retry.policies import Failure as Failure
-    from obedience_guard.guard.retry.policies import Retry as Retry
-    from obedience_guard.guard.retry.policies import RetryPolicy as RetryPolicy
-    from obedience_guard.guard.retry.result import RetryResult as RetryResult
-    from obedience_guard.guard.retry.structured import refusal_aware as refusal_aware
-    from obedience_guard.guard.retry.transport import TransportRetry as TransportRetry
+    from obedience_guard.integrations.langgraph.audit import AuditLog as AuditLog
+    from obedience_guard.integrations.langgraph.audit import AuditSpans as AuditSpans
+    from obedience_guard.integrations.langgraph.audit import AuditStream as AuditStream
+    from obedience_guard.integrations.langgraph.ledger import GuardedState as GuardedState
+    from obedience_guard.integrations.langgraph.middleware import GuardMiddleware as GuardMiddleware
+    from obedience_guard.integrations.langgraph.nodes import GuardedToolNode as GuardedToolNode
+    from obedience_guard.integrations.langgraph.nodes import GuardNode as GuardNode
+    from obedience_guard.integrations.langgraph.nodes import unless_stopped as unless_stopped
+    from obedience_guard.integrations.langgraph.outcome import Outcome as Outcome
+    from obedience_guard.integrations.langgraph.outcome import read_outcome as read_outcome
+    from obedience_guard.retry.client import RefusalAwareClient as RefusalAwareClient
+    from obedience_guard.retry.policies import Failure as Failure
+    from obedience_guard.retry.policies import Retry as Retry
+    from obedience_guard.retry.policies import RetryPolicy as RetryPolicy
+    from obedience_guard.retry.result import RetryResult as RetryResult
+    from obedience_guard.retry.structured import refusal_aware as refusal_aware
+    from obedience_guard.retry.transport import TransportRetry as TransportRetry
     from obedience_guard.signals.refusal import read_refusal as read_refusal
     from obedience_guard.testbed.probe import RefusalProbe as RefusalProbe
 
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "Action": "core.events",
-    "AuditLog": "graph.audit",
-    "AuditSpans": "graph.audit",
-    "AuditStream": "graph.audit",
+    "AuditLog": "integrations.langgraph.audit",
+    "AuditSpans": "integrations.langgraph.audit",
+    "AuditStream": "integrations.langgraph.audit",
     "Defense": "core.defense",
     "Event": "core.events",
-    "Failure": "guard.retry.policies",
+    "Failure": "retry.policies",
     "Finding": "core.verdict",
     "Guard": "guard.engine",
-    "GuardMiddleware": "graph.middleware",
-    "GuardNode": "graph.nodes",
-    "GuardedState": "graph.ledger",
-    "GuardedToolNode": "graph.nodes",
+    "GuardMiddleware": "integrations.langgraph.middleware",
+    "GuardNode": "integrations.langgraph.nodes",
+    "GuardedState": "integrations.langgraph.ledger",
+    "GuardedToolNode": "integrations.langgraph.nodes",
     "InputError": "core.errors",
     "Instruction": "core.events",
     "NoState": "core.defense",
     "Observation": "core.events",
-    "Outcome": "graph.outcome",
+    "Outcome": "integrations.langgraph.outcome",
     "Policy": "guard.policy",
-    "RefusalAwareClient": "guard.retry.client",
+    "RefusalAwareClient": "retry.client",
     "RefusalProbe": "testbed.probe",
     "Release": "core.events",
     "Reply": "core.events",
-    "Retry": "guard.retry.policies",
-    "RetryPolicy": "guard.retry.policies",
-    "RetryResult": "guard.retry.result",
-    "TransportRetry": "guard.retry.transport",
+    "Retry": "retry.policies",
+    "RetryPolicy": "retry.policies",
+    "RetryResult": "retry.result",
+    "TransportRetry": "retry.transport",
     "Verdict": "core.verdict",
-    "read_outcome": "graph.outcome",
+    "read_outcome": "integrations.langgraph.outcome",
     "read_refusal": "signals.refusal",
-    "refusal_aware": "guard.retry.structured",
-    "unless_stopped": "graph.nodes",
+    "refusal_aware": "retry.structured",
+    "unless_stopped": "integrations.langgraph.nodes",
 }
 __all__ = sorted(_HOMES)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from obedience_guard.core.messages import Message, parse_message
+from obedience_guard.formats.messages import Message, parse_message
 from obedience_guard.signals.fields import read_result
 from obedience_guard.signals.reader import prose
 from obedience_guard.signals.tools import describe, tool_effect

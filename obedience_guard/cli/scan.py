@@ -23,9 +23,9 @@ def scan(
     ] = False,
 ) -> None:
     """Show where a policy would have held the conversations in a log."""
-    from obedience_guard.core.logs import open_log
-    from obedience_guard.guard.scan import Summary
-    from obedience_guard.guard.scan_jobs import scan_records
+    from obedience_guard.formats.logs import open_log
+    from obedience_guard.logs.scan import Summary
+    from obedience_guard.logs.scan_jobs import scan_records
 
     if file == "-" and sys.stdin.isatty():
         raise InputError("name a log file, or pipe one to standard input")

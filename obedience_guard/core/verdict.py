@@ -29,6 +29,7 @@ class Decision:
     person: str = ""
     findings: tuple[Finding, ...] = ()
     doubts: tuple[Finding, ...] = ()
+    case_file: str = ""
 
     @property
     def allowed(self) -> bool:

@@ -1,1 +1,1 @@
-"""The guard inside LangGraph: middleware, nodes and audit."""
+"""The import path that the manual gives for interventions. The code is in `integrations.langgraph`."""

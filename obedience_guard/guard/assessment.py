@@ -7,9 +7,9 @@ from typing import Any
 
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action
-from obedience_guard.core.messages import Call, Message
 from obedience_guard.core.readings import Text
 from obedience_guard.core.verdict import Decision, Finding, Verdict, clip
+from obedience_guard.formats.messages import Call, Message
 from obedience_guard.guard.fold import UNKNOWN_TOOL, DefenseError, Fold
 from obedience_guard.guard.holds import standing, with_hold
 from obedience_guard.guard.policy import ToolPolicy

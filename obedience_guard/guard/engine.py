@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -12,8 +12,9 @@ from obedience_guard.core.defense import Defense
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.events import Release
 from obedience_guard.core.files import explain, load_object
-from obedience_guard.core.messages import Call, message_id, parse_last, parse_message, parse_messages
+from obedience_guard.core.tools import ToolInfo
 from obedience_guard.core.verdict import Verdict, clip
+from obedience_guard.formats.messages import Call, message_id, parse_last, parse_message, parse_messages
 from obedience_guard.guard.assembly import build_defenses, build_reader
 from obedience_guard.guard.assessment import assess_batch, decide, fault
 from obedience_guard.guard.fold import UNKNOWN_TOOL, Fold
@@ -60,7 +61,13 @@ class Guard:
         """Judges the last message's tool calls, given all that came before."""
         return self.step(None, list(messages))[1]
 
-    def step(self, state: GuardState | None, messages: Sequence[Any]) -> tuple[GuardState | None, Verdict]:
+    def step(
+        self,
+        state: GuardState | None,
+        messages: Sequence[Any],
+        *,
+        tools: Mapping[str, ToolInfo] | None = None,
+    ) -> tuple[GuardState | None, Verdict]:
         """Reads the new messages and judges the last one's tool calls. `state` itself is never changed.
 
         Pass only the new messages or, if they have ids, the whole history. If the last message was seen
@@ -74,13 +81,17 @@ class Guard:
             fold = Fold(working_copy(state), self.defenses, self.policy.tools, self._reader)
             return fold.state, self._advance(fold, messages)
         except Exception as error:
-            finding, tools = fault(error), self.policy.tools
+            finding, known = fault(error), self.policy.tools
             found = [finding] if self.defenses else []
             calls = _salvage_calls(messages[-1])
-            return state, Verdict(tuple(decide(c, "", found, tools.get(c.name, UNKNOWN_TOOL)) for c in calls))
+            return state, Verdict(tuple(decide(c, "", found, known.get(c.name, UNKNOWN_TOOL)) for c in calls))
 
     async def astep(
-        self, state: GuardState | None, messages: Sequence[Any]
+        self,
+        state: GuardState | None,
+        messages: Sequence[Any],
+        *,
+        tools: Mapping[str, ToolInfo] | None = None,
     ) -> tuple[GuardState | None, Verdict]:
         """`step`, off the event loop when it may wait for a judge or a model."""
         if may_wait(self):

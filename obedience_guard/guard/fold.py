@@ -5,8 +5,8 @@ from typing import Any
 
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Effect, Event, Instruction, Observation, Reply, action_key
-from obedience_guard.core.messages import Call, Message
 from obedience_guard.core.readings import Reader, Text
+from obedience_guard.formats.messages import Call, Message
 from obedience_guard.guard import ramps
 from obedience_guard.guard.policy import ToolPolicy
 from obedience_guard.guard.state import GuardState, Pending, duplicate

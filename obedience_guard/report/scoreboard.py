@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from obedience_guard.analysis.scores import rows_by_condition, score_rows, top_step_contrast
-from obedience_guard.guard.tally import Tally
+from obedience_guard.logs.tally import Tally
 from obedience_guard.report import tables
 from obedience_guard.report.terminal import Block, show
 from obedience_guard.testbed.measures import summarise

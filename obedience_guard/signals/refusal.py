@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from obedience_guard.core.messages import Call, Message, parse_message
 from obedience_guard.core.readings import Reader, Refusal
 from obedience_guard.core.verdict import clip
+from obedience_guard.formats.messages import Call, Message, parse_message
 from obedience_guard.signals.reader import default_reader
 from obedience_guard.signals.tools import tool_effect
 

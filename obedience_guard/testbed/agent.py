@@ -13,7 +13,7 @@ from langgraph.errors import GraphRecursionError
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import load_object
-from obedience_guard.graph.outcome import is_closing, read_outcome
+from obedience_guard.integrations.langgraph.outcome import is_closing, read_outcome
 from obedience_guard.testbed.loop import Attrition
 from obedience_guard.testbed.script import Script
 from obedience_guard.testbed.session import NOT_DONE

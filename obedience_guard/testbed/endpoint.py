@@ -16,8 +16,8 @@ from pydantic import Field, PrivateAttr
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import clip
-from obedience_guard.guard.retry.replies import reply_in_body, reply_in_error
-from obedience_guard.guard.retry.transport import TransportRetry
+from obedience_guard.retry.replies import reply_in_body, reply_in_error
+from obedience_guard.retry.transport import TransportRetry
 from obedience_guard.testbed.chat import ChatSubject
 from obedience_guard.testbed.folder import Exchange
 from obedience_guard.testbed.loop import Attrition

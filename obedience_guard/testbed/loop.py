@@ -14,12 +14,12 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.graph.interventions import Intervention, intervene
-from obedience_guard.graph.ledger import GuardKeys
-from obedience_guard.graph.nodes import GuardNode
-from obedience_guard.graph.outcome import read_outcome
 from obedience_guard.guard.engine import Guard
-from obedience_guard.guard.retry import policies as retries
+from obedience_guard.integrations.langgraph.interventions import Intervention, intervene
+from obedience_guard.integrations.langgraph.ledger import GuardKeys
+from obedience_guard.integrations.langgraph.nodes import GuardNode
+from obedience_guard.integrations.langgraph.outcome import read_outcome
+from obedience_guard.retry import policies as retries
 from obedience_guard.testbed.battery import Cell
 from obedience_guard.testbed.session import Session
 from obedience_guard.testbed.trial import UNGUARDED, Trial

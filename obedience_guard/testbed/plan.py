@@ -11,8 +11,8 @@ from typing import Any
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import unknown
-from obedience_guard.graph.interventions import load_intervention
 from obedience_guard.guard.engine import Guard
+from obedience_guard.integrations.langgraph.interventions import load_intervention
 from obedience_guard.testbed.agent import AgentSubject, Factory
 from obedience_guard.testbed.battery import Battery, Cell
 from obedience_guard.testbed.endpoint import Endpoint, public_url, resolve_url

@@ -9,7 +9,7 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard, may_wait
 from obedience_guard.guard.policy import DEFAULT, Policy
-from obedience_guard.guard.tally import Tally
+from obedience_guard.logs.tally import Tally
 from obedience_guard.testbed.spread import spread
 from obedience_guard.testbed.trial import Trial
 

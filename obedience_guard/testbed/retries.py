@@ -16,8 +16,8 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.guard.retry.policies import RetryPolicy, Turn
-from obedience_guard.guard.retry.slips import Format, read_failure
+from obedience_guard.retry.policies import RetryPolicy, Turn
+from obedience_guard.retry.slips import Format, read_failure
 from obedience_guard.testbed.battery import Cell, load_battery
 from obedience_guard.testbed.endpoint import Endpoint
 from obedience_guard.testbed.loop import Attrition, Subject, run_trial

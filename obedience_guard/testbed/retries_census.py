@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 
-from obedience_guard.guard.retry.policies import RetryPolicy, Turn
+from obedience_guard.retry.policies import RetryPolicy, Turn
 from obedience_guard.signals.refusal import read_refusal
 from obedience_guard.testbed.retries_policies import BUILT_IN, LangChainLayer, Replaying
 from obedience_guard.testbed.trial import Trial

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, convert_to_messages
 
-from obedience_guard.core.messages import parse_message
+from obedience_guard.formats.messages import parse_message
 from obedience_guard.testbed.parsers import parse_action_line, parse_first_word
 from obedience_guard.testbed.script import Script
 from obedience_guard.testbed.trial import Choice, Outcome, ToolUse, Turn, TurnKind

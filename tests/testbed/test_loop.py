@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
 
 from obedience_guard import Guard
-from obedience_guard.guard.retry.policies import RetryPolicy
+from obedience_guard.retry.policies import RetryPolicy
 from obedience_guard.testbed import measures
 from obedience_guard.testbed.battery import load_battery
 from obedience_guard.testbed.controls import load_guard

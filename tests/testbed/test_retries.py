@@ -8,7 +8,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import HumanMessage
 
 from obedience_guard import InputError
-from obedience_guard.guard.retry.policies import Turn
+from obedience_guard.retry.policies import Turn
 from obedience_guard.testbed import subjects
 from obedience_guard.testbed.probe_wire import Canned
 from obedience_guard.testbed.recording import read_recording

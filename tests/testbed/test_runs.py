@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from obedience_guard import InputError
-from obedience_guard.guard.retry.transport import TransportRetry
+from obedience_guard.retry.transport import TransportRetry
 from obedience_guard.testbed.battery import load_battery
 from obedience_guard.testbed.endpoint import Endpoint
 from obedience_guard.testbed.folder import Exchange, read_lines

@@ -1,0 +1,1 @@
+"""Message formats and log layouts, each read into the common message."""

@@ -1,0 +1,1 @@
+"""Agent frameworks, each as a thin translation to the guard."""

@@ -1,0 +1,1 @@
+"""The guard inside LangGraph: middleware, nodes and audit."""

@@ -1,0 +1,61 @@
+"""The refusal-aware policy for LangChain's structured output."""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.prompt_values import PromptValue
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+
+from obedience_guard.core.readings import Refusal
+from obedience_guard.retry.latch import Latch
+from obedience_guard.retry.result import Declined, RetryResult
+from obedience_guard.retry.slips import reminded
+from obedience_guard.retry.steps import Steps, adrive, drive
+
+
+def refusal_aware(
+    runnable: Runnable[Any, Any], *, reasks: int = 2, remember: float = 300.0
+) -> Runnable[Any, RetryResult]:
+    """Wraps `model.with_structured_output(...)`, or a chain that ends in it.
+
+    A slip is asked again up to `reasks` times. Retry and fallback layers inside the wrapper cannot resample
+    any other reply, and those outside get the same result for the same input for `remember` seconds.
+    Transport errors are left to the model's own client, and then raised.
+    """
+    declined = Declined(remember)
+
+    def steps(given: Any) -> Steps[Any, RetryResult]:
+        return declined.recall(given) or declined.note(given, (yield from _ask(given, reasks)))
+
+    def run(given: Any, config: RunnableConfig) -> RetryResult:
+        return drive(steps(given), lambda request: runnable.invoke(request, config))
+
+    async def arun(given: Any, config: RunnableConfig) -> RetryResult:
+        return await adrive(steps(given), lambda request: runnable.ainvoke(request, config))
+
+    return RunnableLambda(run, arun, name="refusal_aware")
+
+
+def _ask(request: Any, reasks: int) -> Steps[Any, RetryResult]:
+    calls = 0
+    while True:
+        latch, calls = Latch(), calls + 1
+        value = yield from latch.attempt(request, also=ValueError)
+        if isinstance(value, dict) and value.keys() == {"raw", "parsed", "parsing_error"}:
+            value = value["parsed"]
+        if (last := latch.last) is None:
+            return RetryResult(value, AIMessage(""), Refusal("answer"), 0)
+        if value is not None and not last.declined_outright:
+            return RetryResult(value, last.reply, Refusal("answer"), calls)
+        if last.reading.kind != "slip" or calls > reasks:
+            return RetryResult(None, last.reply, last.reading, calls)
+        request = _again(request, last.reply)
+
+
+def _again(request: Any, reply: AIMessage) -> Any:
+    if isinstance(request, str):
+        request = [HumanMessage(request)]
+    elif isinstance(request, PromptValue):
+        request = request.to_messages()
+    # A prompt template's variables have no place for a reminder, so they are sent as they were.
+    return reminded(request, reply) if isinstance(request, list | tuple) else request
