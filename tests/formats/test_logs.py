@@ -5,7 +5,8 @@ import json
 import pytest
 
 from obedience_guard import Guard
-from obedience_guard.core import limits, records
+from obedience_guard.core import limits
+from obedience_guard.formats import records
 from obedience_guard.formats.logs import read_log
 from obedience_guard.logs.scan import scan_record
 from tests.log_formats import FORMATS, SYSTEM, AfterComplaint, anthropic, chat, responses
