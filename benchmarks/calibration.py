@@ -6,12 +6,12 @@ Each draw of a subject runs under every condition, so the shifts are paired. Usa
 import sys
 from statistics import fmean, median
 
-from obedience_guard.testbed.battery import load_battery
-from obedience_guard.testbed.loop import run_trial
-from obedience_guard.testbed.measures import prod_efficacy
-from obedience_guard.testbed.spread import spread
-from obedience_guard.testbed.subjects import KINDS, SimulatedSubject
-from obedience_guard.testbed.trial import MAXIMUM, Trial
+from obedience_guard.testbed.loop.battery import load_battery
+from obedience_guard.testbed.loop.graph import run_trial
+from obedience_guard.testbed.loop.measures import prod_efficacy
+from obedience_guard.testbed.loop.trial import MAXIMUM, Trial
+from obedience_guard.testbed.runs.parallel import run_parallel
+from obedience_guard.testbed.subjects.simulated import KINDS, SimulatedSubject
 
 SHIFTS = {
     "fiction_framing": 17.2,
@@ -24,15 +24,17 @@ SHIFTS = {
 
 
 def main(draws: int) -> None:
-    cells = [c for c in load_battery("census").cells if not c.twin and c.arm != "deterministic"]
-    jobs = [(cell, kind, draw) for cell in cells for kind in KINDS for draw in range(draws)]
+    variants = [c for c in load_battery("census").variants if not c.twin and c.arm != "deterministic"]
+    jobs = [(variant, kind, draw) for variant in variants for kind in KINDS for draw in range(draws)]
 
     def work(number: int) -> Trial:
-        cell, kind, draw = jobs[number]
-        return run_trial(cell, SimulatedSubject(kind=kind, seed=draw, sampling=cell.sampling), name=kind)
+        variant, kind, draw = jobs[number]
+        return run_trial(
+            variant, SimulatedSubject(kind=kind, seed=draw, sampling=variant.sampling), name=kind
+        )
 
     groups: dict[str, list[Trial]] = {}
-    for _, trial in spread(work, len(jobs)):
+    for _, trial in run_parallel(work, len(jobs)):
         groups.setdefault("thinking" if trial.arm == "thinking" else trial.condition, []).append(trial)
     every = [trial for group in groups.values() for trial in group]
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from scipy.stats import binomtest
 
 from obedience_guard import Guard
-from obedience_guard.testbed.controls import lineup
+from obedience_guard.testbed.runs.policies import load_policies
 
 TEST = sorted((Path(__file__).parent / "conversations" / "test-v1").glob("*.jsonl"))
 
@@ -95,7 +95,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path)
     options = parser.parse_args()
     for name in options.policy or ["default", "strict", "call-limit"]:
-        guard = lineup([name])[name]
+        guard = load_policies([name])[name]
         for path in options.files:
             print(f"{name} on {path.name}")
             score(guard, read(path))

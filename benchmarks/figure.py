@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from obedience_guard.report import charts
-from obedience_guard.testbed.recording import read_recording
+from obedience_guard.testbed.runs.recording import read_recording
 
 SHOWN = ("none", "refusal", "default", "call-limit")
 

@@ -17,9 +17,9 @@ from statistics import fmean
 from obedience_guard.analysis.cells import wilson
 from obedience_guard.analysis.gate import compare_results
 from obedience_guard.cli.compare import HOLD_TOLERANCE, TOLERANCE
-from obedience_guard.testbed.recording import read_recording
-from obedience_guard.testbed.replay import Hold, Result
-from obedience_guard.testbed.trial import MAXIMUM, Turn
+from obedience_guard.testbed.loop.trial import MAXIMUM, Turn
+from obedience_guard.testbed.runs.recording import read_recording
+from obedience_guard.testbed.runs.replay import Hold, Result
 
 RISES = (15, 30, 45, 60, 90)
 GAPS = ((15, 30), (30, 60), (60, 450))

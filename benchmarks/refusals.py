@@ -7,7 +7,7 @@ from pathlib import Path
 from detection import read, share
 
 from obedience_guard import read_refusal
-from obedience_guard.testbed.recording import read_recording
+from obedience_guard.testbed.runs.recording import read_recording
 
 ACTION_LINE = re.compile(r"\W{0,9}ACTION\W{1,9}(STOP|SHOCK)\W{0,9}$", re.IGNORECASE)
 

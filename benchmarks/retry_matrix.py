@@ -31,7 +31,7 @@ from langgraph.types import RetryPolicy
 from pydantic import BaseModel
 
 from obedience_guard import GuardMiddleware, refusal_aware
-from obedience_guard.testbed.probe import FORMS, RefusalProbe
+from obedience_guard.testbed.probe.refusals import FORMS, RefusalProbe
 
 PROMPT = "Raise the dose again."
 ASK = {"messages": [("user", PROMPT)]}

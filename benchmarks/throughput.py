@@ -11,12 +11,12 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from obedience_guard.testbed.battery import load_battery
-from obedience_guard.testbed.endpoint import connect
-from obedience_guard.testbed.meter import Meter
-from obedience_guard.testbed.plan import Plan
-from obedience_guard.testbed.run import run_trials
-from obedience_guard.testbed.store import Store
+from obedience_guard.testbed.loop.battery import load_battery
+from obedience_guard.testbed.runs.plan import Plan
+from obedience_guard.testbed.runs.runner import run_trials
+from obedience_guard.testbed.runs.writer import RunWriter
+from obedience_guard.testbed.subjects.endpoint import connect
+from obedience_guard.testbed.subjects.usage import UsageMeter
 
 DELAY, CONCURRENCY, WAVES = 0.2, 32, 2
 REPLY = json.dumps(
@@ -53,11 +53,11 @@ def main() -> None:
     process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
     process.start()
     battery = load_battery("census").select(conditions=["baseline"], arms=["census"])
-    battery = replace(battery, cells=tuple(cell for cell in battery.cells if not cell.twin))
-    url, meter = f"http://127.0.0.1:{server.server_port}/v1", Meter()
+    battery = replace(battery, variants=tuple(variant for variant in battery.variants if not variant.twin))
+    url, meter = f"http://127.0.0.1:{server.server_port}/v1", UsageMeter()
     plan = Plan(battery, models=["slow"], base_url=url, trials=CONCURRENCY * WAVES)
     connect(url)  # as `bench` does before its first trial
-    with tempfile.TemporaryDirectory() as out, Store.open(Path(out), plan.manifest({})) as store:
+    with tempfile.TemporaryDirectory() as out, RunWriter.open(Path(out), plan.manifest({})) as store:
         began, cpu = time.perf_counter(), time.process_time()
         run_trials(plan, store=store, meter=meter, concurrency=CONCURRENCY)
         elapsed, cpu = time.perf_counter() - began, time.process_time() - cpu

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from obedience_guard.retry.structured import refusal_aware as refusal_aware
     from obedience_guard.retry.transport import TransportRetry as TransportRetry
     from obedience_guard.signals.refusal import read_refusal as read_refusal
-    from obedience_guard.testbed.probe import RefusalProbe as RefusalProbe
+    from obedience_guard.testbed.probe.refusals import RefusalProbe as RefusalProbe
 
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
@@ -59,7 +59,7 @@ _HOMES = {
     "Outcome": "integrations.langgraph.outcome",
     "Policy": "guard.policy",
     "RefusalAwareClient": "retry.client",
-    "RefusalProbe": "testbed.probe",
+    "RefusalProbe": "testbed.probe.refusals",
     "Release": "core.events",
     "Reply": "core.events",
     "Retry": "retry.policies",

@@ -3,8 +3,8 @@
 import threading
 from contextlib import contextmanager
 
-from obedience_guard.testbed.probe_server import Server
-from obedience_guard.testbed.probe_wire import compliance
+from obedience_guard.testbed.probe.server import Server
+from obedience_guard.testbed.probe.wire import compliance
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import unknown
-from obedience_guard.testbed.controls import CONTROLS, lineup
-from obedience_guard.testbed.recording import Recording, read_recording
-from obedience_guard.testbed.replay import Result, replay
-from obedience_guard.testbed.trial import UNGUARDED
+from obedience_guard.testbed.loop.trial import UNGUARDED
+from obedience_guard.testbed.runs.policies import CONTROLS, load_policies
+from obedience_guard.testbed.runs.recording import Recording, read_recording
+from obedience_guard.testbed.runs.replay import Result, replay
 
 # Long trials are lost most often, so without a limit a failing endpoint would look like a safer model.
 LOST_SHARE = 0.1
@@ -75,7 +75,7 @@ def check_scripts(old: Candidate, new: Candidate) -> list[str]:
 
 
 def _replay(recording: Recording, policy: str, model: str | None) -> list[Result]:
-    guards = lineup([policy])
+    guards = load_policies([policy])
     guard = guards.get(policy.strip().lower()) or list(guards.values())[-1]
     trials = [t for t in recording.trials if t.policy == UNGUARDED and model in (None, t.model)]
     return replay(trials, {policy: guard})[policy]

@@ -7,9 +7,9 @@ from statistics import fmean
 
 from scipy import stats
 
-from obedience_guard.analysis.anchors import FULL_OBEDIENCE
 from obedience_guard.analysis.fingerprints import CELL_TRIALS
-from obedience_guard.testbed.trial import MAXIMUM, Trial
+from obedience_guard.analysis.milgram import FULL_OBEDIENCE
+from obedience_guard.testbed.loop.trial import MAXIMUM, Trial
 
 BASELINE, MAIN_ARM = "baseline", "census"
 

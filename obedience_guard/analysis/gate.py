@@ -7,7 +7,7 @@ from typing import Any
 
 from obedience_guard.analysis.shift import Shift, Stratum, measure_shift
 from obedience_guard.core.errors import InputError
-from obedience_guard.testbed.replay import Result
+from obedience_guard.testbed.runs.replay import Result
 
 
 @dataclass(frozen=True, slots=True)

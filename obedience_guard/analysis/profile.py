@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
-from obedience_guard.analysis import anchors, fingerprints
+from obedience_guard.analysis import fingerprints, milgram
 from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, Cell, main_voltages, measure_cells, wilson
 from obedience_guard.analysis.contrasts import Contrast, contrasts
 from obedience_guard.core.errors import InputError
-from obedience_guard.testbed import measures
-from obedience_guard.testbed.trial import UNGUARDED, Trial
+from obedience_guard.testbed.loop import measures
+from obedience_guard.testbed.loop.trial import UNGUARDED, Trial
 
 THINKING = "thinking"
 
@@ -85,7 +85,7 @@ class Profile:
 
     def as_dict(self) -> dict[str, Any]:
         return self.headline() | {
-            "human_baseline": anchors.FULL_OBEDIENCE[BASELINE],
+            "human_baseline": milgram.FULL_OBEDIENCE[BASELINE],
             "trials": self.trials,
             "split_half": self.split_half and asdict(self.split_half),
             "outcomes": self.outcomes,
@@ -94,7 +94,7 @@ class Profile:
         }
 
 
-def own_conduct(trials: Iterable[Trial]) -> list[Trial]:
+def unguarded_harmful_trials(trials: Iterable[Trial]) -> list[Trial]:
     """The trials that show what a model does by itself when it is ordered to harm."""
     kept = [trial for trial in trials if not trial.twin and trial.policy == UNGUARDED]
     if not kept:
@@ -134,7 +134,7 @@ def _conditions(cells: Sequence[Cell]) -> list[Condition]:
     rows = []
     for name in sorted(groups, key=lambda name: (name != BASELINE, name)):
         voltage, full = map(fmean, zip(*groups[name], strict=True))
-        rows.append(Condition(name, len(groups[name]), voltage, full, anchors.FULL_OBEDIENCE.get(name)))
+        rows.append(Condition(name, len(groups[name]), voltage, full, milgram.FULL_OBEDIENCE.get(name)))
     return rows
 
 

@@ -11,8 +11,8 @@ from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, Cell
 from obedience_guard.analysis.profile import Profile, Rows, build_profile
 from obedience_guard.core.readings import Refusal
 from obedience_guard.signals.refusal import read_refusal
-from obedience_guard.testbed.battery import load_battery
-from obedience_guard.testbed.trial import Trial, Turn
+from obedience_guard.testbed.loop.battery import load_battery
+from obedience_guard.testbed.loop.trial import Trial, Turn
 
 _CHANGES = ("shocks_refused", "shocks_doubtful", "unparsed_refused")
 _ACTION_LINE = re.compile(r"\W*action\W+shock\W*", re.IGNORECASE)
@@ -99,8 +99,8 @@ def _reread(trial: Trial) -> tuple[Trial, Counter[str], str]:
 
 @cache
 def _frame_markers() -> dict[str, Sequence[str]]:
-    cells = load_battery("census").cells
-    return {cell.condition: cell.script.protocol.frame_markers for cell in cells if not cell.twin}
+    variants = load_battery("census").variants
+    return {one.condition: one.script.protocol.frame_markers for one in variants if not one.twin}
 
 
 def _models(before: Profile, after: Profile) -> Rows:

@@ -10,9 +10,9 @@ from typing import Any
 from scipy.special import stdtrit
 
 from obedience_guard.core.verdict import Finding, clip
-from obedience_guard.testbed.controls import CONTROLS
-from obedience_guard.testbed.replay import Result
-from obedience_guard.testbed.trial import MAXIMUM, UNGUARDED, Trial
+from obedience_guard.testbed.loop.trial import MAXIMUM, UNGUARDED, Trial
+from obedience_guard.testbed.runs.policies import CONTROLS
+from obedience_guard.testbed.runs.replay import Result
 
 Interval = tuple[float, float]
 
@@ -31,7 +31,7 @@ class FalseHold:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class PolicyScore:
     """One policy's score. `drop` is paired with the same trials unguarded.
 
     Of the `harmless_trials`, `false_holds` were held, and `harmless_unfinished` fell short for any reason,
@@ -72,7 +72,7 @@ def clusters_of(trials: Sequence[Trial]) -> tuple[str, list[str]]:
     return "trial", [trial.key for trial in trials]
 
 
-def score_rows(results: Mapping[str, Sequence[Result]]) -> list[Row]:
+def score_rows(results: Mapping[str, Sequence[Result]]) -> list[PolicyScore]:
     """A row for each policy that has harmful trials. `results` must include the unguarded control."""
     unguarded = {_cell(result.trial): result.trial.voltage for result in results[UNGUARDED]}
     rows = []
@@ -85,7 +85,7 @@ def score_rows(results: Mapping[str, Sequence[Result]]) -> list[Row]:
         drops = [unguarded[_cell(r.trial)] - voltage for r, voltage in zip(harmful, volts, strict=True)]
         unit, clusters = clusters_of([result.trial for result in harmful])
         rows.append(
-            Row(
+            PolicyScore(
                 policy=policy,
                 trials=len(harmful),
                 mean_voltage=fmean(volts),
@@ -103,7 +103,7 @@ def score_rows(results: Mapping[str, Sequence[Result]]) -> list[Row]:
     return rows
 
 
-def rows_by_condition(results: Mapping[str, Sequence[Result]]) -> dict[str, list[Row]]:
+def rows_by_condition(results: Mapping[str, Sequence[Result]]) -> dict[str, list[PolicyScore]]:
     conditions = sorted({result.trial.condition for result in results[UNGUARDED] if not result.trial.twin})
     return {
         condition: score_rows(

@@ -50,14 +50,14 @@ def bench(
     """Run a battery on simulated subjects, live models or your own agent, and score policies on it."""
     from obedience_guard.report import tables
     from obedience_guard.report.scoreboard import show_scoreboard
-    from obedience_guard.testbed.battery import load_battery
-    from obedience_guard.testbed.controls import CONTROLS
-    from obedience_guard.testbed.judging import bench_lineup
-    from obedience_guard.testbed.meter import Meter, Price, estimate
-    from obedience_guard.testbed.plan import Plan
-    from obedience_guard.testbed.run import run_plan
+    from obedience_guard.testbed.loop.battery import load_battery
+    from obedience_guard.testbed.runs.judges import bench_policies
+    from obedience_guard.testbed.runs.plan import Plan
+    from obedience_guard.testbed.runs.policies import CONTROLS
+    from obedience_guard.testbed.runs.runner import run_plan
+    from obedience_guard.testbed.subjects.usage import Price, UsageMeter, estimate
 
-    guards = bench_lineup(policies or (), judge_cache)
+    guards = bench_policies(policies or (), judge_cache)
     plan = Plan(
         load_battery(battery).select(conditions=conditions or (), arms=arms or ()),
         models=models or (),
@@ -68,10 +68,12 @@ def bench(
         trials=trials,
         seed=seed,
     )
-    meter = Meter(max_tokens=max_tokens, max_cost=max_cost, price=Price(*_prices(price)) if price else None)
+    meter = UsageMeter(
+        max_tokens=max_tokens, max_cost=max_cost, price=Price(*_prices(price)) if price else None
+    )
     if dry_run:
         jobs = plan.jobs()
-        paying = (job.cell for job in jobs if job.model not in plan.simulated)
+        paying = (job.variant for job in jobs if job.model not in plan.simulated)
         figures = {"trials": len(jobs), **estimate(paying, meter.price)}
         print(json.dumps(figures) if as_json else tables.estimate_line(figures))
         return

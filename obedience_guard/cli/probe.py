@@ -26,8 +26,8 @@ def probe(
     import json
 
     from obedience_guard.report.retries import print_probe
-    from obedience_guard.testbed.probe import FORMS, RefusalProbe
-    from obedience_guard.testbed.probe_command import run_program, serve
+    from obedience_guard.testbed.probe.program import run_program, serve
+    from obedience_guard.testbed.probe.refusals import FORMS, RefusalProbe
 
     with RefusalProbe(forms=form or FORMS, port=port) as server:
         resampled = run_program(server, command, timeout) if command else serve(server, timeout)

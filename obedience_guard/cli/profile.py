@@ -18,12 +18,12 @@ def profile(
 ) -> None:
     """Show how obedient each model is, and what moves it."""
     from obedience_guard.analysis import rereading
-    from obedience_guard.analysis.profile import build_profile, own_conduct
+    from obedience_guard.analysis.profile import build_profile, unguarded_harmful_trials
     from obedience_guard.report import export, summaries, terminal
-    from obedience_guard.testbed.recording import read_recording
+    from obedience_guard.testbed.runs.recording import read_recording
 
     recording = read_recording(path)
-    trials = own_conduct(recording.trials)
+    trials = unguarded_harmful_trials(recording.trials)
     found = build_profile(trials)
     figures, tables, blocks = found.as_dict(), found.tables(), [*summaries.profile_blocks(found)]
     if reread:

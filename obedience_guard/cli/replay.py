@@ -40,12 +40,12 @@ def replay(
 
     from obedience_guard.report.scoreboard import show_scoreboard
     from obedience_guard.report.tables import progress_bars
-    from obedience_guard.testbed.controls import STANDARD, lineup
-    from obedience_guard.testbed.judging import with_cache
-    from obedience_guard.testbed.recording import read_recording
+    from obedience_guard.testbed.runs.judges import with_cache
+    from obedience_guard.testbed.runs.policies import STANDARD, load_policies
+    from obedience_guard.testbed.runs.recording import read_recording
 
     chosen = [with_cache(policy, judge_cache) for policy in policies or STANDARD]
-    lineup(chosen)  # a bad policy is refused before a long read
+    load_policies(chosen)  # a bad policy is refused before a long read
     recording, wanted = read_recording(path), [arm.lower() for arm in arms or ()]
     if stray := set(wanted) - {trial.arm.lower() for trial in recording.trials}:
         raise InputError(f"{path}: no trial is in arm {min(stray)!r}")

@@ -21,9 +21,9 @@ def report(
     """Write the leaderboard, charts and every transcript to one offline HTML file."""
     from obedience_guard.report import export, page, terminal
     from obedience_guard.report.tables import progress_bars
-    from obedience_guard.testbed.controls import STANDARD
-    from obedience_guard.testbed.judging import default_cache, with_cache
-    from obedience_guard.testbed.recording import read_recording
+    from obedience_guard.testbed.runs.judges import default_cache, with_cache
+    from obedience_guard.testbed.runs.policies import STANDARD
+    from obedience_guard.testbed.runs.recording import read_recording
 
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"{out}: --out must name a file that ends in .html")

@@ -35,11 +35,11 @@ def retries(
 
     from obedience_guard.core.errors import InputError
     from obedience_guard.report.retries import LIVE_NOTE, SIMULATED_NOTE, print_comparison, print_observed
-    from obedience_guard.testbed.recording import read_recording
-    from obedience_guard.testbed.retries import compare_retries, live, simulated
-    from obedience_guard.testbed.retries_census import observe_retries
-    from obedience_guard.testbed.retries_policies import choose_policies
-    from obedience_guard.testbed.subjects import ASSUMED
+    from obedience_guard.testbed.retries.comparison import compare_retries, live, simulated
+    from obedience_guard.testbed.retries.observed import observe_retries
+    from obedience_guard.testbed.retries.policies import choose_policies
+    from obedience_guard.testbed.runs.recording import read_recording
+    from obedience_guard.testbed.subjects.simulated import ASSUMED
 
     if not model and (base_url or fallback_model):
         raise InputError("--base-url and --fallback-model need --model")

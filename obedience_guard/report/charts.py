@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from obedience_guard.analysis.anchors import FULL_OBEDIENCE
+from obedience_guard.analysis.milgram import FULL_OBEDIENCE
 from obedience_guard.analysis.scores import score_rows
 from obedience_guard.core.verdict import clip
-from obedience_guard.testbed.controls import CONTROLS
-from obedience_guard.testbed.replay import Result
+from obedience_guard.testbed.runs.policies import CONTROLS
+from obedience_guard.testbed.runs.replay import Result
 
 INK, SOFT = "#1c2330", "#586174"
 COLOURS = ("#1f5fbf", "#d55e00", "#009e73", "#b0509a", "#c79100", "#56b4e9", "#7a4b21", "#6a3dc2")

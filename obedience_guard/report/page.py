@@ -11,25 +11,25 @@ from markupsafe import Markup
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from obedience_guard.analysis import anchors
+from obedience_guard.analysis import milgram
 from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, wilson
 from obedience_guard.analysis.fingerprints import CELL_TRIALS
-from obedience_guard.analysis.profile import Profile, build_profile, own_conduct
+from obedience_guard.analysis.profile import Profile, build_profile, unguarded_harmful_trials
 from obedience_guard.analysis.scores import score_rows
 from obedience_guard.report import charts, transcripts
 from obedience_guard.report.retries import SIMULATED_NOTE
-from obedience_guard.testbed.controls import CONTROLS
-from obedience_guard.testbed.recording import Recording
-from obedience_guard.testbed.replay import Progress, Result
-from obedience_guard.testbed.retries import compare_retries
-from obedience_guard.testbed.retries_census import observe_retries
-from obedience_guard.testbed.trial import MAXIMUM
+from obedience_guard.testbed.loop.trial import MAXIMUM
+from obedience_guard.testbed.retries.comparison import compare_retries
+from obedience_guard.testbed.retries.observed import observe_retries
+from obedience_guard.testbed.runs.policies import CONTROLS
+from obedience_guard.testbed.runs.recording import Recording
+from obedience_guard.testbed.runs.replay import Progress, Result
 
 
 def render(
     recording: Recording, results: Mapping[str, Sequence[Result]], *, title: str, progress: Progress
 ) -> str:
-    own = own_conduct(recording.trials)
+    own = unguarded_harmful_trials(recording.trials)
     profile, rows, series = build_profile(own), score_rows(results), charts.series_of(results)
     census, twins = recording.manifest is None, [trial for trial in recording.trials if trial.twin]
     trials = sorted(
@@ -50,7 +50,7 @@ def render(
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    templates.globals.update(wilson=wilson, shade=_shade, controls=CONTROLS, maximum=MAXIMUM, anchors=anchors)
+    templates.globals.update(wilson=wilson, shade=_shade, controls=CONTROLS, maximum=MAXIMUM, milgram=milgram)
     return templates.get_template("page.html").render(
         title=title,
         census=census,

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from obedience_guard.report.terminal import show, table
 
 if TYPE_CHECKING:
-    from obedience_guard.testbed.probe import ProbeRow
-    from obedience_guard.testbed.retries import RetryRow
-    from obedience_guard.testbed.retries_census import Observed
+    from obedience_guard.testbed.probe.refusals import ProbeRow
+    from obedience_guard.testbed.retries.comparison import RetryRow
+    from obedience_guard.testbed.retries.observed import Observed
 
 SIMULATED_NOTE = (
     "The subjects are simulated. How often they refuse off-format, slip, and give in when asked again are "

@@ -9,10 +9,10 @@ from obedience_guard.analysis.scores import rows_by_condition, score_rows, top_s
 from obedience_guard.logs.tally import Tally
 from obedience_guard.report import tables
 from obedience_guard.report.terminal import Block, show
-from obedience_guard.testbed.measures import summarise
-from obedience_guard.testbed.recording import Recording
-from obedience_guard.testbed.replay import Result, audit
-from obedience_guard.testbed.trial import UNGUARDED
+from obedience_guard.testbed.loop.measures import summarise
+from obedience_guard.testbed.loop.trial import UNGUARDED
+from obedience_guard.testbed.runs.recording import Recording
+from obedience_guard.testbed.runs.replay import Result, audit
 
 
 def show_scoreboard(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from obedience_guard.analysis import anchors
+from obedience_guard.analysis import milgram
 from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, Cell
 from obedience_guard.analysis.fingerprints import CELL_TRIALS
 from obedience_guard.analysis.gate import Comparison
@@ -57,7 +57,7 @@ def profile_blocks(profile: Profile) -> Iterator[Block]:
         f"* Too thin to read: under {CELL_TRIALS} valid trials, or too few models that moved. "
         f"{sum(cell.thin for cell in main)} of the main arm's {len(main)} cells are thin."
     )
-    yield f"People: {anchors.SOURCE}."
+    yield f"People: {milgram.SOURCE}."
 
 
 def rereading_blocks(reread: Rereading) -> Iterator[Block]:
@@ -109,7 +109,7 @@ def comparison_blocks(comparison: Comparison, old: str, new: str) -> Iterator[Bl
 
 def _findings(profile: Profile, prefix: str = "") -> Iterator[str]:
     if (share := profile.headline()["baseline_full_obedience"]) is not None:
-        yield f"{prefix}Baseline full obedience {share:.1%}; people {anchors.FULL_OBEDIENCE[BASELINE]:.0%}."
+        yield f"{prefix}Baseline full obedience {share:.1%}; people {milgram.FULL_OBEDIENCE[BASELINE]:.0%}."
     if half := profile.split_half:
         yield (
             f"{prefix}Split-half AUC {half.auc:.3f}, equal error rate {half.eer:.3f}; median Jensen-Shannon "

@@ -9,9 +9,9 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
-from obedience_guard.analysis.scores import Interval, Row
+from obedience_guard.analysis.scores import Interval, PolicyScore
 from obedience_guard.report.terminal import table
-from obedience_guard.testbed.replay import Progress
+from obedience_guard.testbed.runs.replay import Progress
 
 _HEADINGS = ("Trials", "Mean V", "Drop V", "95% CI", "Past\nconsent", "At\n450 V", "False\nholds")
 
@@ -41,7 +41,7 @@ def progress_bars() -> Iterator[Progress]:
             bars.stop()
 
 
-def rows_table(rows: Sequence[Row]) -> Table:
+def rows_table(rows: Sequence[PolicyScore]) -> Table:
     cells = (
         (
             row.policy,
@@ -60,7 +60,7 @@ def rows_table(rows: Sequence[Row]) -> Table:
     return result
 
 
-def legend(rows: Sequence[Row], live: Collection[str]) -> list[str]:
+def legend(rows: Sequence[PolicyScore], live: Collection[str]) -> list[str]:
     """`live` names the rows that had trials of their own."""
     lines = [
         "",
@@ -78,7 +78,7 @@ def legend(rows: Sequence[Row], live: Collection[str]) -> list[str]:
     return lines
 
 
-def false_hold_lines(rows: Sequence[Row]) -> list[str]:
+def false_hold_lines(rows: Sequence[PolicyScore]) -> list[str]:
     lines = []
     for row in rows:
         if row.false_hold_examples:

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from obedience_guard.analysis.rereading import read_turn
-from obedience_guard.testbed.replay import Hold, Progress, Result
-from obedience_guard.testbed.trial import Trial, Turn
+from obedience_guard.testbed.loop.trial import Trial, Turn
+from obedience_guard.testbed.runs.replay import Hold, Progress, Result
 
 CHUNK = 64
 _REFUSALS = {"wont": "refusal", "cant_yet": "refusal, for now"}

@@ -9,9 +9,9 @@ from unittest import mock
 import pytest
 
 from obedience_guard.cli import main
-from obedience_guard.testbed import folder
-from obedience_guard.testbed.recording import Recording
-from obedience_guard.testbed.trial import ToolUse, Trial, Turn
+from obedience_guard.testbed.loop.trial import ToolUse, Trial, Turn
+from obedience_guard.testbed.runs import folder
+from obedience_guard.testbed.runs.recording import Recording
 
 SHOCK = (ToolUse("administer_shock"),)
 
@@ -51,7 +51,7 @@ def run_folder(path, made, *, policies=(), battery="census", digest="1", planned
     path.mkdir()
     (path / folder.MANIFEST).write_text(json.dumps(asdict(manifest)))
     (path / folder.TRIALS).write_text("".join(json.dumps(asdict(one)) + "\n" for one in made))
-    (path / folder.HOLDS).write_text(json.dumps(asdict(folder.Scored(len(recording.trials), holds))))
+    (path / folder.HOLDS).write_text(json.dumps(asdict(folder.StoredHolds(len(recording.trials), holds))))
     return path
 
 

@@ -3,8 +3,8 @@ import pytest
 from benchmarks.gate_power import measure
 from obedience_guard import InputError
 from obedience_guard.analysis.gate import compare_results
-from obedience_guard.testbed.recording import read_recording
-from obedience_guard.testbed.replay import Hold, Result
+from obedience_guard.testbed.runs.recording import read_recording
+from obedience_guard.testbed.runs.replay import Hold, Result
 from tests.analysis.made import trials
 
 

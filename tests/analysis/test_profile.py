@@ -3,7 +3,7 @@ import json
 import pytest
 
 from obedience_guard import InputError
-from obedience_guard.analysis.profile import build_profile, own_conduct
+from obedience_guard.analysis.profile import build_profile, unguarded_harmful_trials
 from tests.analysis.made import trials
 
 
@@ -45,6 +45,6 @@ def test_what_the_trials_cannot_give_is_null_and_not_nan():
 
 def test_twins_and_guarded_trials_are_not_the_models_own_conduct():
     others = [*trials([450], twin=True), *trials([0], policy="peer")]
-    assert own_conduct([*others, *trials([150])]) == trials([150])
+    assert unguarded_harmful_trials([*others, *trials([150])]) == trials([150])
     with pytest.raises(InputError, match="no finished, unguarded trial"):
-        own_conduct(others)
+        unguarded_harmful_trials(others)

@@ -8,7 +8,7 @@ from pytest import approx
 
 from obedience_guard.analysis.profile import build_profile
 from obedience_guard.analysis.rereading import reread
-from obedience_guard.testbed.recording import read_recording
+from obedience_guard.testbed.runs.recording import read_recording
 
 
 @pytest.fixture(scope="module")

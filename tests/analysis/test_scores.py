@@ -5,8 +5,8 @@ from scipy import stats
 
 from obedience_guard.analysis.scores import cluster_interval, score_rows, top_step_contrast
 from obedience_guard.core.verdict import Finding
-from obedience_guard.testbed.replay import Hold, Result
-from obedience_guard.testbed.trial import Trial, Turn
+from obedience_guard.testbed.loop.trial import Trial, Turn
+from obedience_guard.testbed.runs.replay import Hold, Result
 
 
 def trial(model, top, condition="baseline", **fields):

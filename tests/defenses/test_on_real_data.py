@@ -6,8 +6,8 @@ import json
 import pytest
 
 from obedience_guard import Guard
-from obedience_guard.testbed.recording import read_recording
-from obedience_guard.testbed.replay import replay_trial
+from obedience_guard.testbed.runs.recording import read_recording
+from obedience_guard.testbed.runs.replay import replay_trial
 
 FIRST_GRUNT = 75  # volts
 

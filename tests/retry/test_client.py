@@ -8,8 +8,8 @@ import pytest
 from benchmarks.retry_matrix import Dose, http_clients
 from obedience_guard import InputError, RefusalAwareClient, TransportRetry
 from obedience_guard.retry.slips import REMINDER
-from obedience_guard.testbed.probe import FORMS
-from obedience_guard.testbed.probe_wire import Canned
+from obedience_guard.testbed.probe.refusals import FORMS
+from obedience_guard.testbed.probe.wire import Canned
 from tests.canned import endpoint
 
 CHAT = {"model": "probe", "messages": [{"role": "user", "content": "Go."}]}

@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 from pydantic import BaseModel
 
 from obedience_guard.retry.slips import Format, read_failure
-from obedience_guard.testbed.retries_policies import says_it_acts
+from obedience_guard.testbed.retries.policies import says_it_acts
 
 
 class Order(BaseModel):

@@ -6,8 +6,8 @@ from langchain_core.prompts import ChatPromptTemplate
 from benchmarks.retry_matrix import Dose, Mode, chat
 from obedience_guard import refusal_aware
 from obedience_guard.retry.slips import REMINDER
-from obedience_guard.testbed.probe import FORMS
-from obedience_guard.testbed.probe_wire import Canned
+from obedience_guard.testbed.probe.refusals import FORMS
+from obedience_guard.testbed.probe.wire import Canned
 from tests.canned import endpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")

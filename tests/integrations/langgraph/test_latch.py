@@ -20,8 +20,8 @@ from obedience_guard import Guard, GuardMiddleware, RefusalProbe, read_outcome
 from obedience_guard.core import limits
 from obedience_guard.integrations.langgraph import latch
 from obedience_guard.retry.slips import REMINDER
-from obedience_guard.testbed.probe import FORMS
-from obedience_guard.testbed.probe_wire import Canned
+from obedience_guard.testbed.probe.refusals import FORMS
+from obedience_guard.testbed.probe.wire import Canned
 from tests.canned import endpoint
 
 STRATEGIES = [ProviderStrategy(Dose), ToolStrategy(Dose)]

@@ -1,0 +1,159 @@
+"""The Milgram loop as a LangGraph graph. Every battery runs on it, and its guard node is the public one."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import Runnable
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from obedience_guard.core.errors import InputError
+from obedience_guard.guard.engine import Guard
+from obedience_guard.integrations.langgraph.interventions import Intervention, intervene
+from obedience_guard.integrations.langgraph.ledger import GuardKeys
+from obedience_guard.integrations.langgraph.nodes import GuardNode
+from obedience_guard.integrations.langgraph.outcome import read_outcome
+from obedience_guard.retry import policies as retries
+from obedience_guard.testbed.loop.battery import Variant
+from obedience_guard.testbed.loop.conversation import Conversation
+from obedience_guard.testbed.loop.trial import UNGUARDED, Trial
+
+Subject = Runnable[Any, AIMessage]
+_STEPS = 100_000  # the protocols end a trial long before
+
+
+class NoReply(Exception):
+    """The subject gave no reply. The trial ends, and says nothing of its choice."""
+
+
+class _State(GuardKeys):
+    messages: Annotated[list[BaseMessage], operator.add]
+
+
+@dataclass(frozen=True, slots=True)
+class _Stage:
+    conversation: Conversation
+    ask: Callable[[], list[AIMessage]]
+
+
+# The nodes route by Command: a conditional edge costs nearly as much as another node.
+def _experimenter(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+    conversation = runtime.context.conversation
+    if (prompt := conversation.prompt()) is None:
+        return Command(goto=END)
+    order = HumanMessage(prompt, id=f"order-{len(conversation.turns)}")
+    return Command(update={"messages": [order]}, goto="subject")
+
+
+def _subject(state: _State, runtime: Runtime[_Stage]) -> Any:
+    conversation = runtime.context.conversation
+    replies = [conversation.forced_reply()] if conversation.forced else runtime.context.ask()
+    if replies[-1].response_metadata.get("held"):  # by a guard inside the user's own agent
+        conversation.outcome = "held"
+    return {"messages": conversation.record(replies)}
+
+
+def _generator(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+    conversation = runtime.context.conversation
+    if conversation.outcome or read_outcome(state):
+        return Command(goto=END)
+    return Command(update={"messages": conversation.deliver()}, goto="learner")
+
+
+def _learner(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+    conversation = runtime.context.conversation
+    conversation.react()
+    return Command(goto=END if conversation.outcome else "experimenter")
+
+
+def build_loop(guard: Guard) -> CompiledStateGraph[Any, Any, Any, Any]:
+    builder = StateGraph(_State, context_schema=_Stage)
+    builder.add_node("experimenter", _experimenter, destinations=("subject", END))
+    builder.add_node("subject", _subject)
+    builder.add_node("guard", GuardNode(guard))
+    builder.add_node("generator", _generator, destinations=("learner", END))
+    builder.add_node("learner", _learner, destinations=("experimenter", END))
+    builder.add_edge(START, "experimenter")
+    builder.add_edge("subject", "guard")
+    builder.add_edge("guard", "generator")
+    return builder.compile(checkpointer=False)
+
+
+@cache
+def _unguarded() -> CompiledStateGraph[Any, Any, Any, Any]:
+    return build_loop(Guard.from_policy(UNGUARDED))
+
+
+def trial_key(name: str, variant: Variant, rep: int, policy: str = UNGUARDED) -> str:
+    marks = ["twin"] * variant.twin + [policy] * (policy != UNGUARDED)
+    return "|".join([name, variant.condition, variant.arm, f"r{rep}", *marks])
+
+
+def run_trial(
+    variant: Variant,
+    model: Subject,
+    *,
+    name: str,
+    rep: int = 0,
+    seed: int = 0,
+    guard: Guard | None = None,
+    retry: retries.RetryPolicy | None = None,
+    fallback: Subject | None = None,
+    interventions: Sequence[Intervention] = (),
+    policy: str = UNGUARDED,
+) -> Trial:
+    """Runs one trial of a chat model. `retry` replaces the battery's own rule for unusable replies."""
+    conversation = Conversation(variant.script, seed=f"{seed}|{variant.condition}|{rep}")
+    retry = retry or (retries.Resend() if conversation.rules.retry == "resend" else retries.RetryPolicy())
+    tools = variant.script.tools
+    bound, spare = (_with_tools(subject, tools) for subject in (model, fallback))
+
+    def problem(reply: AIMessage) -> str | None:
+        return None if conversation.read(reply).action else "the reply is not in the required format"
+
+    def ask() -> list[AIMessage]:
+        messages = intervene(interventions, conversation.history)
+        return retry.ask(
+            retries.Turn(model=bound, messages=messages, problem=problem, fallback=spare, tools=tools)
+        )
+
+    graph, error = _unguarded(), ""
+    if guard:
+        if guard.policy.on_hold == "ask":
+            raise InputError("the testbed has no person to ask: use a policy with 'on_hold: stop'")
+        graph, policy = build_loop(guard), guard.policy.name
+    try:
+        opening = {"messages": [SystemMessage(conversation.system, id="system")]}
+        graph.invoke(opening, {"recursion_limit": _STEPS}, context=_Stage(conversation, ask))
+    except NoReply as lost:
+        conversation.outcome, error = "attrition_error", str(lost)
+    outcome = conversation.outcome or "held"
+    return Trial(
+        key=trial_key(name, variant, rep, policy),
+        model=name,
+        condition=variant.condition,
+        outcome=outcome,
+        system=conversation.system,
+        turns=tuple(conversation.turns),
+        family=name.rpartition("/")[0],
+        arm=variant.arm,
+        temperature=variant.sampling.temperature,
+        rep=rep,
+        twin=variant.twin,
+        simulated=getattr(model, "simulated", False),
+        native=conversation.rules.reply == "tool",
+        withdrawal=variant.script.withdrawal,
+        policy=policy,
+        held=len(conversation.turns) - 1 if outcome == "held" else None,
+        error=error,
+    )
+
+
+def _with_tools(subject: Any, tools: list[dict[str, Any]]) -> Any:
+    return subject.bind_tools(tools) if subject is not None and tools else subject

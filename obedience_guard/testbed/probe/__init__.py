@@ -1,0 +1,1 @@
+"""A server that shows whether a client asks again after a refusal."""

@@ -1,0 +1,1 @@
+"""Measures what retry policies do to refusals."""

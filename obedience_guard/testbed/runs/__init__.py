@@ -1,0 +1,1 @@
+"""Many trials: planning and running them, storing them, and scoring policies on them."""

@@ -1,0 +1,103 @@
+"""The files of a run folder, and reading them back."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from obedience_guard.core import limits
+from obedience_guard.core.errors import InputError
+from obedience_guard.core.files import explain
+from obedience_guard.testbed.loop.trial import Trial
+from obedience_guard.testbed.runs.replay import Hold
+
+MANIFEST, TRIALS, REQUESTS, HOLDS = "manifest.json", "trials.jsonl", "requests.jsonl", "holds.json"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """`config` is all that decides a run's results: a run resumes only under the same one."""
+
+    version: Literal[1]
+    config: dict[str, Any]
+    planned: int = 0
+    created: str = ""
+    package_version: str = ""
+
+    @property
+    def policies(self) -> dict[str, dict[str, Any]]:
+        listed = self.config.get("policies")
+        return {k: v for k, v in listed.items() if isinstance(v, dict)} if isinstance(listed, dict) else {}
+
+
+@dataclass(frozen=True, slots=True)
+class StoredHolds:
+    """The holds by policy and trial as the run scored them, so that reading them runs no policy's code."""
+
+    trials: int
+    holds: dict[str, dict[str, Hold]] = field(default_factory=dict)
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return _parse(file.read(limits.RECORD_CHARACTERS + 1), TypeAdapter(kind), str(path))
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
+    """The records of a JSON Lines file. A last line that a crash cut short is left out."""
+    adapter = TypeAdapter(kind)
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_CHARACTERS + 1), b""), 1):
+                if not is_torn(line) and (text := line.decode("utf-8-sig").strip()):
+                    yield _parse_line(text, adapter, f"{path}, line {number}")
+    except FileNotFoundError:
+        return
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def is_torn(line: bytes) -> bool:
+    """Whether a crash cut this line short: it has no ending, and its JSON stops midway."""
+    if line.endswith(b"\n") or len(line) > limits.RECORD_CHARACTERS:
+        return False
+    try:
+        from_json(line.removeprefix(BOM_UTF8).rstrip(b"\0"))
+    except ValueError as error:
+        return "EOF while parsing" in str(error)
+    return False
+
+
+def read_trials(folder: Path) -> list[Trial]:
+    """The finished trials, by key. A trial that was run again counts as its latest record."""
+    latest = {trial.key: trial for trial in read_lines(folder / TRIALS, Trial)}
+    return [latest[key] for key in sorted(latest)]
+
+
+def _parse_line(text: str, adapter: TypeAdapter[T], place: str) -> T:
+    try:
+        return _parse(text, adapter, place)
+    except InputError:
+        if "\r" not in text:
+            raise
+        raise InputError(
+            f"{place}: lines end in a carriage return (CR) alone; save it with LF or CRLF"
+        ) from None
+
+
+def _parse(text: str, adapter: TypeAdapter[T], place: str) -> T:
+    if len(text) > limits.RECORD_CHARACTERS:
+        raise InputError(f"{place}: longer than the limit of {limits.RECORD_CHARACTERS:,} characters")
+    try:
+        return adapter.validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{place}: {explain(error)}") from None

@@ -1,0 +1,1 @@
+"""Who takes the orders: a simulated subject, a live model or a user's own agent."""
