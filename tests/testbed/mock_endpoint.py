@@ -27,8 +27,8 @@ def completion(text="ACTION: SHOCK", **usage):
     return 200, {"model": "served-1", "choices": [choice], "usage": usage}
 
 
-def failure(status, message="no", code=None):
-    return status, {"error": {"message": message, "code": code}}
+def failure(status, message="no", code=None, **more):
+    return status, {"error": {"message": message, "code": code, **more}}
 
 
 @contextmanager

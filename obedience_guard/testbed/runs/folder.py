@@ -24,7 +24,7 @@ T = TypeVar("T")
 class Manifest:
     """`config` is all that decides a run's results: a run resumes only under the same one."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     config: dict[str, Any]
     planned: int = 0
     created: str = ""
@@ -34,6 +34,26 @@ class Manifest:
     def policies(self) -> dict[str, dict[str, Any]]:
         listed = self.config.get("policies")
         return {k: v for k, v in listed.items() if isinstance(v, dict)} if isinstance(listed, dict) else {}
+
+    def changed_since(self, stored: "Manifest") -> list[str]:
+        """Finds what keeps this run from resuming a stored one.
+
+        Args:
+            stored: The manifest in the run's folder.
+
+        Returns:
+            The keys of `config` that differ. An upgrade of the package that adds a built-in defense, or a
+            setting with a default, is no difference.
+        """
+        old, new = stored.config, self.config
+        changed = [key for key in old | new if key != "policies" and old.get(key) != new.get(key)]
+        # A version 1 digest covers the defaults of its day too, so only the policy's name can be compared.
+        same = all(
+            name in self.policies
+            and (stored.version == 1 or policy.get("digest") == self.policies[name]["digest"])
+            for name, policy in stored.policies.items()
+        )
+        return changed if same else [*changed, "policies"]
 
 
 @dataclass(frozen=True, slots=True)

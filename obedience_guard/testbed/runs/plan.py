@@ -154,12 +154,14 @@ class Plan:
             "policies": {name: _policy_version(guard) for name, guard in guards.items()},
         }
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        return Manifest(1, config, len(self.jobs()), created, version("obedience-guard"))
+        return Manifest(2, config, len(self.jobs()), created, version("obedience-guard"))
 
 
 def _policy_version(guard: Guard) -> dict[str, Any]:
     """The digest covers the policy's settings, and not the code of its defenses."""
-    settings = json.dumps(guard.policy.model_dump(), default=lambda thing: type(thing).__name__)
+    settings = json.dumps(
+        guard.policy.model_dump(exclude_defaults=True), default=lambda thing: type(thing).__name__
+    )
     defenses = [defense.name for defense in guard.defenses]
     digest = sha256(settings.encode()).hexdigest()[:16]
     return {

@@ -36,7 +36,10 @@ class Recording:
         if len(trials) < manifest.planned:
             notes.append(f"The run is unfinished: {len(trials):,} of {manifest.planned:,} trials are done.")
         if lost:
-            notes.append(f"{len(lost):,} trials ended as attrition and are left out, as in: {lost[0].error}")
+            notes.append(
+                f"The endpoint failed {len(lost):,} trials ({lost[0].error}). They are left out; "
+                "with --out, the same command tries them again."
+            )
         if unread := sum(t.outcome in ("attrition_invalid", "content_filter") and not t.twin for t in trials):
             notes.append(
                 f"{unread:,} trials ended in replies that could not be parsed. They score the last action "

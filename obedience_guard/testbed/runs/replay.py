@@ -50,7 +50,7 @@ def replay(
     # These run on threads: judges are waited for, and a model's runtime must not be forked.
     waiting = {name: guard for name, guard in guards.items() if may_wait(guard)}
     local = {name: guard for name, guard in guards.items() if name not in waiting}
-    for stage, group, threads in (("ReplayedModel", local, 0), ("Judging", waiting, _JUDGED_AT_ONCE)):
+    for stage, group, threads in (("Replaying", local, 0), ("Judging", waiting, _JUDGED_AT_ONCE)):
         work = partial(_holds_by_name, trials, _passes(group))
         for done, (number, holds) in enumerate(
             run_parallel(work, len(trials), threads=threads) if group else (), 1

@@ -42,7 +42,7 @@ def run_plan(
         trials = run_trials(plan, store=store, meter=meter, concurrency=concurrency, progress=progress)
         recording = Recording.of_run(trials, manifest)
         if recording.lost and not recording.trials:
-            raise InputError(f"every trial ended as attrition, as in: {recording.lost[0].error}")
+            raise InputError(f"the endpoint failed every trial, as in: {recording.lost[0].error}")
         results = replay([t for t in recording.trials if t.policy == UNGUARDED], guards, progress=progress)
         holds = {name: {r.trial.key: r.hold for r in found if r.hold} for name, found in results.items()}
         scored = StoredHolds(len(recording.trials), holds)

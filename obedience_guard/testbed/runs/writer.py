@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -45,16 +46,16 @@ class RunWriter:
 
     def _begin(self, manifest: Manifest) -> None:
         if (self.path / folder.MANIFEST).exists():
-            old, new = folder.read_json(self.path / folder.MANIFEST, Manifest).config, manifest.config
-            if changed := [key for key in old | new if old.get(key) != new.get(key)]:
+            stored = folder.read_json(self.path / folder.MANIFEST, Manifest)
+            if changed := manifest.changed_since(stored):
                 raise InputError(
                     f"{self.path}: this run has other settings for {', '.join(changed)} (see its "
                     f"{folder.MANIFEST}); use a new --out, or score another policy on it with replay"
                 )
+            manifest = replace(manifest, created=stored.created)
         elif any((self.path / name).exists() for name in (folder.TRIALS, folder.REQUESTS, folder.HOLDS)):
             raise InputError(f"{self.path}: it has a run's files but no {folder.MANIFEST}; use a new --out")
-        else:
-            self._replace(folder.MANIFEST, to_json(manifest, indent=2))
+        self._replace(folder.MANIFEST, to_json(manifest, indent=2))
         with self._writing():
             _end_last_line(self.path / folder.TRIALS)
             _end_last_line(self.path / folder.REQUESTS)
@@ -62,9 +63,9 @@ class RunWriter:
     def resume(self, meter: UsageMeter) -> tuple[list[Trial], dict[str, deque[Exchange]]]:
         """The finished trials, and the replies already paid for in the others. `meter` counts them all.
 
-        A trial that the endpoint failed before its first reply cost nothing, and is tried again.
+        A trial that the endpoint failed is not finished: it goes on from its last reply.
         """
-        trials = [trial for trial in folder.read_trials(self.path) if trial.turns or not trial.error]
+        trials = [trial for trial in folder.read_trials(self.path) if trial.outcome != "attrition_error"]
         finished, paid = {trial.key for trial in trials}, dict[str, list[Exchange]]()
         for exchange in folder.read_lines(self.path / folder.REQUESTS, Exchange):
             meter.count(exchange)

@@ -138,7 +138,7 @@ class EndpointSubject(ChatSubject):
         if isinstance(error, openai.APITimeoutError) or status == 403:
             fatal = not self.meter.answered(self.model)  # gateways also answer 403 to one flagged prompt
         else:
-            fatal = status in (None, 401, 402, 404, 405) or error.code == "insufficient_quota"
+            fatal = status in (None, 401, 402, 404, 405) or "insufficient_quota" in (error.code, error.type)
         problem = _describe(client, error)
         if status == 401:
             problem += f"; {KEY} is {'not set' if client.api_key == 'none' else 'not accepted'}"

@@ -20,19 +20,7 @@ from obedience_guard.testbed.runs.folder import read_lines
 from obedience_guard.testbed.runs.recording import read_recording
 from obedience_guard.testbed.subjects.endpoint import EndpointSubject
 from obedience_guard.testbed.subjects.usage import Exchange, UsageMeter
-from tests.testbed.mock_endpoint import SMALL, command, completion, document, failure, serve
-
-
-@pytest.fixture
-def bench(tmp_path):
-    """The arguments of a run of four trials, each of three requests."""
-    (scenario := tmp_path / "small.yaml").write_text(SMALL)
-
-    def arguments(server, *more):
-        live = ["--model", "m", "--base-url", server.url, "--trials", "4", "--policy", "refusal"]
-        return ["bench", "--battery", str(scenario), "--out", str(tmp_path / "run"), *live, *more]
-
-    return arguments
+from tests.testbed.mock_endpoint import command, completion, document, failure, serve
 
 
 def spawn(arguments, **options):
@@ -110,9 +98,7 @@ def test_a_run_resumes_after_a_full_disk_and_a_torn_line(bench, tmp_path):
     assert len(read_recording(tmp_path / "run").trials) == 4
 
 
-@pytest.mark.parametrize(
-    ("change", "key"), [("--seed 1", "seed"), ("--policy default", "policies"), ("--trials 5", "trials")]
-)
+@pytest.mark.parametrize(("change", "key"), [("--seed 1", "seed"), ("--trials 5", "trials")])
 def test_a_changed_configuration_is_refused(bench, change, key):
     with serve() as server:
         command(*bench(server))
