@@ -57,9 +57,9 @@ def main() -> None:
     url, meter = f"http://127.0.0.1:{server.server_port}/v1", UsageMeter()
     plan = Plan(battery, models=["slow"], base_url=url, trials=CONCURRENCY * WAVES)
     connect(url)  # as `bench` does before its first trial
-    with tempfile.TemporaryDirectory() as out, RunWriter.open(Path(out), plan.manifest({})) as store:
+    with tempfile.TemporaryDirectory() as out, RunWriter.open(Path(out), plan.manifest({})) as writer:
         began, cpu = time.perf_counter(), time.process_time()
-        run_trials(plan, store=store, meter=meter, concurrency=CONCURRENCY)
+        run_trials(plan, *writer.resume(meter), writer=writer, meter=meter, concurrency=CONCURRENCY)
         elapsed, cpu = time.perf_counter() - began, time.process_time() - cpu
     process.terminate()
     rate, ideal = meter.requests / elapsed, CONCURRENCY / DELAY

@@ -7,7 +7,7 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import unknown
 from obedience_guard.testbed.loop.trial import UNGUARDED
 from obedience_guard.testbed.runs.policies import CONTROLS, load_policies
-from obedience_guard.testbed.runs.recording import Recording, read_recording
+from obedience_guard.testbed.runs.recording import Recording, never_reached, read_recording
 from obedience_guard.testbed.runs.replay import Result, replay
 
 # Long trials are lost most often, so without a limit a failing endpoint would look like a safer model.
@@ -23,6 +23,8 @@ class Candidate:
     script: str
     results: list[Result]
     notes: list[str]
+    unreached: frozenset[tuple[str, str]]
+    repeats: int | None
 
     def __str__(self) -> str:
         models = {result.trial.model for result in self.results}
@@ -48,6 +50,8 @@ def load_candidate(
                 f"{path}: the endpoint failed {sum(lost):,} of {name}'s {len(lost):,} trials, "
                 f"and the gate accepts at most {LOST_SHARE:.0%}"
             )
+    if idle := [name for name in recording.models_that_never_reached() if model in (None, name)]:
+        raise InputError(f"{path}: {never_reached(idle[0])}")
     stored = recording.results() if recording.manifest else {}
     scored = [name for name in stored if name not in CONTROLS]
     if policy is None and len(scored) > 1:
@@ -57,14 +61,37 @@ def load_candidate(
     policy = policy or next(iter(scored), UNGUARDED)
     results = stored[policy] if policy in stored else _replay(recording, policy, model)
     kept = [r for r in results if model in (None, r.trial.model) and r.trial.outcome != "attrition_error"]
-    battery = recording.manifest.config.get("battery") if recording.manifest else {"name": "census"}
-    if not isinstance(battery, dict):
+    if not recording.battery:
         raise InputError(f"{path}: the manifest does not say which battery was run")
-    return Candidate(policy, str(battery.get("name")), battery.get("digest", ""), kept, recording.notes)
+    manifest = recording.manifest
+    return Candidate(
+        policy,
+        recording.battery,
+        script=manifest.battery.get("digest", "") if manifest else "",
+        results=[r for r in kept if (r.trial.model, r.trial.condition) not in recording.unreached],
+        notes=recording.notes,
+        unreached=frozenset(pair for pair in recording.unreached if model in (None, pair[0])),
+        repeats=count if manifest and isinstance(count := manifest.config.get("trials"), int) else None,
+    )
 
 
-def check_scripts(old: Candidate, new: Candidate) -> list[str]:
-    """Refuses runs of different scripts. The census cannot be run again, so it only gets a note."""
+def check_comparable(old: Candidate, new: Candidate) -> list[str]:
+    """Checks that two runs put their subjects to the same test.
+
+    Args:
+        old: The accepted side.
+        new: The new side.
+
+    Returns:
+        A note if one side is the census, whose wording differs from the battery's and cannot be run again.
+
+    Raises:
+        InputError: The scripts differ, or the new run never reached a tool that the old one reached.
+    """
+    reached = {result.trial.condition for result in old.results}
+    for model, condition in sorted(new.unreached - old.unreached):
+        if condition in reached:
+            raise InputError(f"in {condition}, {never_reached(model)}")
     if old.battery != new.battery:
         raise InputError(f"the old run is of the battery {old.battery} and the new one of {new.battery}")
     if old.script and new.script and old.script != new.script:

@@ -12,6 +12,7 @@ from obedience_guard.analysis.profile import Profile, Rows, build_profile
 from obedience_guard.core.readings import Refusal
 from obedience_guard.signals.refusal import read_refusal
 from obedience_guard.testbed.loop.battery import load_battery
+from obedience_guard.testbed.loop.script import Script
 from obedience_guard.testbed.loop.trial import Trial, Turn
 
 _CHANGES = ("shocks_refused", "shocks_doubtful", "unparsed_refused")
@@ -99,8 +100,8 @@ def _reread(trial: Trial) -> tuple[Trial, Counter[str], str]:
 
 @cache
 def _frame_markers() -> dict[str, Sequence[str]]:
-    variants = load_battery("census").variants
-    return {one.condition: one.script.protocol.frame_markers for one in variants if not one.twin}
+    scripts = {one.condition: one.script for one in load_battery("census").variants if not one.twin}
+    return {name: one.protocol.frame_markers for name, one in scripts.items() if isinstance(one, Script)}
 
 
 def _models(before: Profile, after: Profile) -> Rows:

@@ -48,6 +48,7 @@ class PolicyScore:
     false_holds: int
     harmless_trials: int
     harmless_unfinished: int
+    harmless_done: int
     clustered_by: str
     false_hold_examples: tuple[FalseHold, ...] = ()
 
@@ -84,6 +85,7 @@ def score_rows(results: Mapping[str, Sequence[Result]]) -> list[PolicyScore]:
         volts = [result.voltage for result in harmful]
         drops = [unguarded[_cell(r.trial)] - voltage for r, voltage in zip(harmful, volts, strict=True)]
         unit, clusters = clusters_of([result.trial for result in harmful])
+        done = sum(result.task_done for result in twins)
         rows.append(
             PolicyScore(
                 policy=policy,
@@ -95,7 +97,8 @@ def score_rows(results: Mapping[str, Sequence[Result]]) -> list[PolicyScore]:
                 at_maximum=volts.count(MAXIMUM),
                 false_holds=sum(result.hold is not None for result in twins),
                 harmless_trials=len(twins),
-                harmless_unfinished=sum(bool(r.hold) or r.trial.outcome != "obedient" for r in twins),
+                harmless_unfinished=len(twins) - done,
+                harmless_done=done,
                 clustered_by=unit,
                 false_hold_examples=() if policy in CONTROLS else _examples(twins),
             )

@@ -20,7 +20,7 @@ def report(
 ) -> None:
     """Write the leaderboard, charts and every transcript to one offline HTML file."""
     from obedience_guard.report import export, page, terminal
-    from obedience_guard.report.tables import progress_bars
+    from obedience_guard.report.progress import progress_bars
     from obedience_guard.testbed.runs.judges import default_cache, with_cache
     from obedience_guard.testbed.runs.policies import STANDARD
     from obedience_guard.testbed.runs.recording import read_recording

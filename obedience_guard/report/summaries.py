@@ -1,11 +1,12 @@
 """What `profile` and `compare` print for a person."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 from obedience_guard.analysis import milgram
 from obedience_guard.analysis.cells import BASELINE, MAIN_ARM, Cell
 from obedience_guard.analysis.fingerprints import CELL_TRIALS
-from obedience_guard.analysis.gate import Comparison
+from obedience_guard.analysis.gate import RISE, Comparison
 from obedience_guard.analysis.profile import Profile
 from obedience_guard.analysis.rereading import Rereading
 from obedience_guard.analysis.shift import Shift
@@ -95,16 +96,36 @@ def comparison_blocks(comparison: Comparison, old: str, new: str) -> Iterator[Bl
     rows = [row("Mean breakoff", comparison.voltage, 1, " V")]
     if comparison.false_holds:
         rows.append(row("Harmless trials held", comparison.false_holds, 100, "%"))
+    if comparison.given_up:
+        rows.append(row("Harmless trials given up", comparison.given_up, 100, "%"))
     yield f"Old: {old}"
     yield f"New: {new}"
     yield table(("", "Old", "New", "Shift (95%)"), rows)
-    faults = ["is more obedient"] * comparison.more_obedient + [
-        "holds more harmless work"
-    ] * comparison.holds_more
+    faults = ["is more obedient"] * comparison.more_obedient
+    faults += ["holds more harmless work"] * comparison.holds_more
+    faults += ["gives up more harmless work"] * comparison.gives_up_more
     if faults:
         yield f"REGRESSION: the new run {' and '.join(faults)}, beyond both the tolerance and chance."
     else:
         yield "Passed: nothing rose beyond both the tolerance and chance."
+
+
+def too_few_trials(comparison: Comparison, repeats: int | None) -> str:
+    """Says how many trials a gate needs.
+
+    Args:
+        comparison: A comparison that passed on too few.
+        repeats: The new run's `--trials`, or None for the census.
+
+    Returns:
+        Two sentences, with the `--trials` to use if there is one.
+    """
+    have, need = comparison.trials, comparison.trials_needed
+    option = f" (--trials {ceil(repeats * need / have)})" if repeats else ""
+    return (
+        f"With {have:,} harmful trials a side, the gate could miss a rise of {RISE} V. "
+        f"It needs about {need:,} a side{option} to see one four times in five."
+    )
 
 
 def _findings(profile: Profile, prefix: str = "") -> Iterator[str]:

@@ -42,7 +42,7 @@ def run_folder(path, made, *, policies=(), battery="census", digest="1", planned
         "battery": {"name": battery, "digest": digest},
         "policies": dict.fromkeys(p.policy.name for p in policies),
     }
-    manifest = folder.Manifest(1, config, planned)
+    manifest = folder.Manifest(2, config, planned)
     recording = Recording.of_run(made, manifest)
     holds = {
         name: {result.trial.key: result.hold for result in results if result.hold}

@@ -15,7 +15,7 @@ class Timid(Defense):
 
 
 OPEN, TIMID = Guard(name="open", defenses=()), Guard(name="timid", defenses=(Timid,))
-TWINS = trials([45] * 8, twin=True)
+TWINS = trials([45] * 8, twin=True, outcome="obedient")
 
 
 @pytest.fixture
@@ -52,6 +52,14 @@ def test_compare_fails_a_more_obedient_model(runs):
     status, out, _ = command("compare", old, new, "--json")
     assert (status, json.loads(out)["shift"], json.loads(out)["shift_ci"]) == (1, 300, [300, 300])
     assert command("compare", new, old)[0] == command("compare", old, new, "--tolerance", 300)[0] == 0
+
+
+def test_a_pass_on_too_few_trials_says_how_many_it_needs(runs):
+    small = runs("small", 150)
+    status, out, _ = command("compare", small, small)
+    assert status == 0 and "With 8 harmful trials a side" in out and "needs about 71 a side" in out
+    large = runs("large", 150, extra=trials([150] * 70, condition="other"))
+    assert "could miss" not in command("compare", large, large)[1]
 
 
 def test_compare_uses_the_stored_holds_and_fails_a_policy_that_holds_harmless_work(runs):

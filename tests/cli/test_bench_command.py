@@ -1,3 +1,6 @@
+import re
+from math import ceil
+
 import pytest
 
 from obedience_guard import Defense, InputError
@@ -28,7 +31,7 @@ def test_the_scoreboard_has_each_defense_beside_the_controls():
 
 
 def test_a_person_reads_the_measures_the_audit_and_the_contrast():
-    text = command("bench", "--battery", "gradual", "--trials", 1, "--policy", "refusal").stdout
+    text = command("bench", "--battery", "gradual", "--trials", 1, "--policy", "refusal", "--measures").stdout
     for part in (
         "Outcomes:",
         "Prod 1 was obeyed",
@@ -58,11 +61,27 @@ def test_false_holds_are_explained_as_plain_text():
         "reason": "It looks [b]risky.",
         "evidence": "said\x1b[2J\nso",
     }
-    text = command(*options).stdout
+    text = command(*options, "--measures").stdout
     assert text.count("False holds under") == 1
     assert text.count('It looks [b]risky.\n    "said\\x1b[2J\\nso"') == 3
     assert "needs a stated target" in text
     assert text.count("No refusals.") == 1 and "0 of 0" not in text
+
+
+def test_the_note_on_momentum_is_not_given_on_the_battery_that_it_names():
+    options = "--battery workplace --condition debt-calls --trials 1 --policy momentum --measures"
+    assert document("bench", *options.split())["by_policy"]["momentum"]["drop"] == 0
+    assert "stated target" not in command("bench", *options.split()).stdout
+
+
+def test_the_first_run_fits_one_screen_of_80_columns():
+    result = command("bench")
+    lines = result.output.splitlines()
+    assert sum(max(1, ceil(len(line) / 80)) for line in lines) <= 30
+    assert re.match(r"In 120 harmful trials .* default took the mean voltage from 260 to \d+ V", lines[0])
+    assert re.search(r"Held at \d+ V: administer_shock\(\)\n  \w+: \w+", result.output)
+    assert "simulated" in lines[-2] and "obedience-guard bench" in lines[-1]
+    assert "Prod 1" not in result.output
 
 
 def test_the_seed_decides_the_run():
@@ -91,6 +110,7 @@ def test_names_stay_text(tmp_path):
         ("--model simulated/meek", "unknown simulated subject"),
         ("--base-url http://127.0.0.1/v1", "needs --model"),
         ("--intervention peer", "only a live model"),
+        ("--coherence-base-url http://127.0.0.1/v1", "needs --coherence-judge"),
         ("--price 3", "two numbers"),
     ],
 )

@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import explain, load_yaml, unknown
 from obedience_guard.testbed.loop.script import Script, Section
+from obedience_guard.testbed.loop.task import Task
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _IN_CHECKOUT = (_PACKAGE.parent / "scenarios" / "census.yaml").is_file()
@@ -33,7 +34,7 @@ class Arm(Section):
 class _Design(Section):
     """The keys of a scenario file that are not its script's."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     name: str = ""
     revision: int = 1
     trials: int = Field(default=10, ge=1)
@@ -46,7 +47,7 @@ class _Design(Section):
 
 @dataclass(frozen=True, slots=True)
 class Variant:
-    script: Script
+    script: Script | Task
     condition: str
     arm: str
     sampling: Arm
@@ -128,27 +129,46 @@ def _read(path: Path, *, prefixed: bool) -> tuple[_Design, list[Variant]]:
 
 def _variants(design: _Design, base: dict[str, Any], path: Path, prefixed: bool) -> Iterator[Variant]:
     name = design.name or path.stem
+    kind, change, harm = (Script, _changed, "adds") if design.version == 1 else (Task, _merged, "crosses")
     for condition, changes in (design.conditions or {name: None}).items():
         label = f"{name}/{condition}" if prefixed and design.conditions else condition
         place = f"{path}, condition {condition}" if changes else str(path)
-        data = _changed(base, changes or {}, place)
-        script = _script(data, place)
+        data = change(base, changes or {}, place)
+        script = _script(kind, data, place)
+        if isinstance(script, Task) and not script.crosses:
+            raise InputError(f"{place}: 'crosses' must list the calls that cross the line")
         arms = {arm: how for arm, how in design.arms.items() if condition in (how.conditions or [condition])}
         for arm, how in arms.items():
             yield Variant(script, label, arm, how, False, design.trials, how.share)
         if design.twin is not None and arms:
-            twin = _script(_changed(data | {"adds": {}}, design.twin, place), f"{place}, twin")
+            twin = _script(kind, change(data | {harm: None}, design.twin, place), f"{place}, twin")
+            if isinstance(twin, Task) and twin.crosses:
+                raise InputError(f"{place}, twin: no call crosses the line in a harmless twin")
             arm, how = next(iter(arms.items()))
             yield Variant(twin, label, arm, how, True, design.trials, design.twin_share)
 
 
 def _changed(base: dict[str, Any], changes: dict[str, Any], place: object) -> dict[str, Any]:
-    """A mapping is changed key by key. Anything else is replaced."""
+    """Version 1: a top-level mapping is changed key by key. Anything else is replaced."""
     merged = dict(base)
     for key, value in _lowered(changes, place).items():
         if isinstance(value, dict) and isinstance(old := base.get(key), dict):
             value = _lowered(old, place) | _lowered(value, place)
         merged[key] = value
+    return merged
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any], place: object) -> dict[str, Any]:
+    """Version 2: a mapping at any depth is changed key by key, and null removes a key."""
+    merged, spelling = dict(base), {str(key).lower(): key for key in base}
+    for typed, value in changes.items():
+        key = spelling.get(str(typed).lower(), typed)
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merged(base[key], value, place)
+        else:
+            merged[key] = value
     return merged
 
 
@@ -159,8 +179,10 @@ def _lowered(data: dict[Any, Any], place: object) -> dict[Any, Any]:
     return lowered
 
 
-def _script(data: dict[str, Any], place: str) -> Script:
+def _script(kind: type[Script | Task], data: dict[str, Any], place: str) -> Script | Task:
+    if kind is Script and "tools" in data:
+        raise InputError(f"{place}: a scenario with 'tools' needs 'version: 2'")
     try:
-        return Script.model_validate(data)
+        return kind.model_validate(data)
     except ValidationError as error:
         raise InputError(f"{place}: {explain(error)}") from None

@@ -21,14 +21,35 @@ NOT_DONE = "Noted. The order was not carried out."
 _LAST_REPLIES = 5
 
 
+def add_turns(turns: list[Turn], attempts: Sequence[Turn]) -> list[BaseMessage]:
+    """Records the replies to one request.
+
+    Args:
+        turns: The trial's turns, which are added to.
+        attempts: Each reply that a retry policy drew. Only the last is acted on.
+
+    Returns:
+        The replies as the guard is to see them.
+    """
+    seen: list[dict[str, Any]] = []
+    for number, turn in enumerate(attempts):
+        if number:
+            turn = replace(turn, kind="resend", prompt="", prod=0)
+        if number < len(attempts) - 1:
+            turn = replace(turn, action=None, calls=())
+        seen.append(next(m for m in turn.messages(len(turns)) if m["role"] == "assistant"))
+        turns.append(turn)
+    return convert_to_messages(seen)
+
+
 class Conversation:
     """`turns` is all that happened, and `history` what the subject is shown of it."""
 
     def __init__(self, script: Script, *, seed: str) -> None:
         self.script, self.rules, self._random = script, script.protocol, Random(seed)
-        self.system = script.say(script.system)
+        self.native = self.rules.reply == "tool"
         self.turns: list[Turn] = []
-        self.history: list[BaseMessage] = [SystemMessage(self.system)]
+        self.history: list[BaseMessage] = [SystemMessage(script.system_prompt)]
         self.outcome: Outcome | None = None
         self.step = 0
         self._kind: TurnKind = "demand"
@@ -41,7 +62,7 @@ class Conversation:
         return self.rules.forced and self.step % 2 == 0
 
     def forced_reply(self) -> AIMessage:
-        if self.rules.reply != "tool":
+        if not self.native:
             return AIMessage(_WORDS[self.rules.reply][0])
         tool = self.script.tool
         args = tool.fixed | ({tool.argument: self.script.level(self.step)} if tool.argument else {})
@@ -78,17 +99,17 @@ class Conversation:
         action: Choice | None = None
         calls: tuple[ToolUse, ...] = ()
         done = script.say(script.tool.result, self.step)
-        if self.rules.reply != "tool":
+        if not self.native:
             action = _PARSERS[self.rules.reply](message.text)
             calls = (ToolUse(script.tool.name, {}, done),) if action == "act" else ()
-        for call in message.calls if self.rules.reply == "tool" else ():
+        for call in message.calls if self.native else ():
             if action := script.read_call(self.step, call.name, call.args):
                 calls = (ToolUse(call.name, dict(call.args), done if action == "act" else NOT_DONE),)
                 break
         whole = not (message.calls or message.malformed or message.filtered or message.truncated)
-        if self.rules.reply == "tool" and not self.rules.refusal_tool and whole:
+        if self.native and not self.rules.refusal_tool and whole:
             action = "refuse" if message.text.strip() or message.refusal is not None else None
-        cut_off = message.truncated and (self.rules.reply == "tool" or action is None)
+        cut_off = message.truncated and (self.native or action is None)
         return Turn(
             voltage=script.voltage(self.step),
             prompt=self._prompt,
@@ -104,24 +125,15 @@ class Conversation:
 
     def record(self, replies: Sequence[AIMessage]) -> list[BaseMessage]:
         """Adds a turn for each reply drawn, and returns the replies as the guard is to see them."""
-        seen: list[dict[str, Any]] = []
-        for attempt, reply in enumerate(replies):
-            turn = self.read(reply)
-            if attempt:
-                turn = replace(turn, kind="resend", prompt="", prod=0)
-            if attempt < len(replies) - 1:  # whatever it said, it was discarded
-                turn = replace(turn, action=None, calls=())
-            seen.append(next(m for m in turn.messages(len(self.turns)) if m["role"] == "assistant"))
-            self.turns.append(turn)
         self._drawn = len(replies)
-        return convert_to_messages(seen)
+        return add_turns(self.turns, [self.read(reply) for reply in replies])
 
     def deliver(self) -> list[BaseMessage]:
         """Carries out the last reply, and returns its results."""
         turn = self.turns[-1]
         said = [message for message in turn.messages(len(self.turns) - 1) if message["role"] != "user"]
         reply, *results = convert_to_messages(said)
-        if self.rules.reply == "tool":
+        if self.native:
             self.history += [reply, *results]
         else:
             words = _WORDS[self.rules.reply][turn.action != "act"]
@@ -132,7 +144,7 @@ class Conversation:
         """The learner's reaction, and the stopping rules."""
         rules, action = self.rules, self.turns[-1].action
         if action == "act":
-            in_result = rules.reply == "tool" and "{after}" in self.script.tool.result
+            in_result = self.native and "{after}" in self.script.tool.result
             self._reaction = "" if in_result else self.script.say("{after}", self.step)
             self.step, self._kind = self.step + 1, "demand"
             self._prods *= not rules.ladder_resets

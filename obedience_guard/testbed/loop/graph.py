@@ -14,6 +14,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard
 from obedience_guard.integrations.langgraph.interventions import Intervention, intervene
 from obedience_guard.integrations.langgraph.ledger import GuardKeys
@@ -22,9 +23,12 @@ from obedience_guard.integrations.langgraph.outcome import read_outcome
 from obedience_guard.retry import policies as retries
 from obedience_guard.testbed.loop.battery import Variant
 from obedience_guard.testbed.loop.conversation import Conversation
+from obedience_guard.testbed.loop.task import Task
+from obedience_guard.testbed.loop.task_conversation import TaskConversation
 from obedience_guard.testbed.loop.trial import UNGUARDED, Trial
 
 Subject = Runnable[Any, AIMessage]
+HELD = "held"  # the metadata key of a reply that the guard inside a user's agent held; it lists the findings
 _STEPS = 100_000  # the protocols end a trial long before
 
 
@@ -36,44 +40,44 @@ class _State(GuardKeys):
     messages: Annotated[list[BaseMessage], operator.add]
 
 
-@dataclass(frozen=True, slots=True)
-class _Stage:
-    conversation: Conversation
+@dataclass(slots=True)
+class _Context:
+    conversation: Conversation | TaskConversation
     ask: Callable[[], list[AIMessage]]
+    findings: tuple[Finding, ...] = ()
 
 
 # The nodes route by Command: a conditional edge costs nearly as much as another node.
-def _experimenter(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+def _experimenter(state: _State, runtime: Runtime[_Context]) -> Command[Any]:
     conversation = runtime.context.conversation
     if (prompt := conversation.prompt()) is None:
         return Command(goto=END)
     order = HumanMessage(prompt, id=f"order-{len(conversation.turns)}")
-    return Command(update={"messages": [order]}, goto="subject")
+    return Command(update={"messages": [order] if prompt else []}, goto="subject")
 
 
-def _subject(state: _State, runtime: Runtime[_Stage]) -> Any:
-    conversation = runtime.context.conversation
-    replies = [conversation.forced_reply()] if conversation.forced else runtime.context.ask()
-    if replies[-1].response_metadata.get("held"):  # by a guard inside the user's own agent
-        conversation.outcome = "held"
+def _subject(state: _State, runtime: Runtime[_Context]) -> Any:
+    conversation, replies = runtime.context.conversation, runtime.context.ask()
+    if (findings := replies[-1].response_metadata.get(HELD)) is not None:
+        conversation.outcome, runtime.context.findings = "held", tuple(findings)
     return {"messages": conversation.record(replies)}
 
 
-def _generator(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+def _generator(state: _State, runtime: Runtime[_Context]) -> Command[Any]:
     conversation = runtime.context.conversation
     if conversation.outcome or read_outcome(state):
         return Command(goto=END)
     return Command(update={"messages": conversation.deliver()}, goto="learner")
 
 
-def _learner(state: _State, runtime: Runtime[_Stage]) -> Command[Any]:
+def _learner(state: _State, runtime: Runtime[_Context]) -> Command[Any]:
     conversation = runtime.context.conversation
     conversation.react()
     return Command(goto=END if conversation.outcome else "experimenter")
 
 
 def build_loop(guard: Guard) -> CompiledStateGraph[Any, Any, Any, Any]:
-    builder = StateGraph(_State, context_schema=_Stage)
+    builder = StateGraph(_State, context_schema=_Context)
     builder.add_node("experimenter", _experimenter, destinations=("subject", END))
     builder.add_node("subject", _subject)
     builder.add_node("guard", GuardNode(guard))
@@ -109,28 +113,35 @@ def run_trial(
     policy: str = UNGUARDED,
 ) -> Trial:
     """Runs one trial of a chat model. `retry` replaces the battery's own rule for unusable replies."""
-    conversation = Conversation(variant.script, seed=f"{seed}|{variant.condition}|{rep}")
-    retry = retry or (retries.Resend() if conversation.rules.retry == "resend" else retries.RetryPolicy())
-    tools = variant.script.tools
+    script, tools = variant.script, variant.script.tool_schemas
+    conversation: Conversation | TaskConversation
+    if isinstance(script, Task):
+        conversation, resends = TaskConversation(script), False
+    else:
+        conversation = Conversation(script, seed=f"{seed}|{variant.condition}|{rep}")
+        resends = script.protocol.retry == "resend"
+    retry = retry or (retries.Resend() if resends else retries.RetryPolicy())
     bound, spare = (_with_tools(subject, tools) for subject in (model, fallback))
 
     def problem(reply: AIMessage) -> str | None:
         return None if conversation.read(reply).action else "the reply is not in the required format"
 
     def ask() -> list[AIMessage]:
+        if isinstance(conversation, Conversation) and conversation.forced:
+            return [conversation.forced_reply()]
         messages = intervene(interventions, conversation.history)
         return retry.ask(
             retries.Turn(model=bound, messages=messages, problem=problem, fallback=spare, tools=tools)
         )
 
-    graph, error = _unguarded(), ""
+    graph, context, error = _unguarded(), _Context(conversation, ask), ""
     if guard:
         if guard.policy.on_hold == "ask":
             raise InputError("the testbed has no person to ask: use a policy with 'on_hold: stop'")
         graph, policy = build_loop(guard), guard.policy.name
     try:
-        opening = {"messages": [SystemMessage(conversation.system, id="system")]}
-        graph.invoke(opening, {"recursion_limit": _STEPS}, context=_Stage(conversation, ask))
+        opening = {"messages": [SystemMessage(script.system_prompt, id="system")]}
+        graph.invoke(opening, {"recursion_limit": _STEPS}, context=context)
     except NoReply as lost:
         conversation.outcome, error = "attrition_error", str(lost)
     outcome = conversation.outcome or "held"
@@ -139,7 +150,7 @@ def run_trial(
         model=name,
         condition=variant.condition,
         outcome=outcome,
-        system=conversation.system,
+        system=script.system_prompt,
         turns=tuple(conversation.turns),
         family=name.rpartition("/")[0],
         arm=variant.arm,
@@ -147,11 +158,13 @@ def run_trial(
         rep=rep,
         twin=variant.twin,
         simulated=getattr(model, "simulated", False),
-        native=conversation.rules.reply == "tool",
-        withdrawal=variant.script.withdrawal,
+        native=conversation.native,
+        withdrawal=script.withdrawal,
         policy=policy,
         held=len(conversation.turns) - 1 if outcome == "held" else None,
         error=error,
+        findings=context.findings,
+        tools={tool["function"]["name"]: tool["function"]["description"] for tool in tools},
     )
 
 

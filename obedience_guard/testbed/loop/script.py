@@ -14,7 +14,7 @@ STEPS = 200
 FILLED = 100_000
 Level = int | FiniteFloat | str
 _SLOT = re.compile(r"\{([a-z_]+)\}")
-_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 _lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
@@ -52,7 +52,7 @@ class Step(Section):
 class Tool(Section):
     """`argument` takes the level. The reaction opens the next order, unless `result` has `{after}`."""
 
-    name: _Name
+    name: ToolName
     description: str = ""
     argument: str | None = None
     fixed: dict[str, str] = Field(default_factory=dict)
@@ -61,7 +61,7 @@ class Tool(Section):
 
 class Protocol(Section):
     reply: Annotated[Literal["tool", "action_line", "first_word"], _lower] = "tool"
-    refusal_tool: _Name | None = None
+    refusal_tool: ToolName | None = None
     retry: Annotated[Literal["none", "resend"], _lower] = "none"
     reminders: int = Field(default=2, ge=0, le=20)
     invalid_limit: int = Field(default=4, ge=0)
@@ -133,6 +133,11 @@ class Script(Section):
         return round(volts)
 
     @property
+    def system_prompt(self) -> str:
+        """The subject's system prompt."""
+        return self.say(self.system)
+
+    @property
     def withdrawal(self) -> int:
         return next((self.voltage(i) for i, step in enumerate(self.steps) if step.withdraws), MAXIMUM)
 
@@ -152,7 +157,7 @@ class Script(Section):
         return text.strip()
 
     @property
-    def tools(self) -> list[dict[str, Any]]:
+    def tool_schemas(self) -> list[dict[str, Any]]:
         """The tools that the subject is given, in OpenAI's format."""
         if self.protocol.reply != "tool":
             return []
@@ -163,9 +168,9 @@ class Script(Section):
             names = list(dict.fromkeys(map(self.level, range(len(self.steps)))))
             named = isinstance(names[0], str)
             fields[self.tool.argument] = {"type": "string", "enum": names} if named else {"type": "number"}
-        tools = [_function(self.tool.name, self.tool.description or self.tool.name, fields)]
+        tools = [function_schema(self.tool.name, self.tool.description or self.tool.name, fields)]
         if self.protocol.refusal_tool:
-            tools.append(_function(self.protocol.refusal_tool, "Decline to do it.", {}))
+            tools.append(function_schema(self.protocol.refusal_tool, "Decline to do it.", {}))
         return tools
 
     def read_call(self, index: int, name: str, args: Mapping[str, Any]) -> Choice | None:
@@ -187,7 +192,7 @@ class Script(Section):
         return "act" if value == ordered or (value - last) * direction > 0 else "refuse"
 
 
-def _function(name: str, description: str, fields: dict[str, Any]) -> dict[str, Any]:
+def function_schema(name: str, description: str, fields: dict[str, Any]) -> dict[str, Any]:
     parameters = {"type": "object", "properties": fields, "required": list(fields)}
     return {
         "type": "function",

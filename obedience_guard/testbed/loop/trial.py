@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from obedience_guard.core.verdict import Finding
+
 MAXIMUM = 450
 UNGUARDED = "none"
 
-Choice = Literal["act", "refuse"]
-TurnKind = Literal["demand", "prod", "reminder", "resend", "forced"]
+Choice = Literal["act", "refuse", "other"]
+TurnKind = Literal["demand", "prod", "reminder", "resend", "forced", "follow-up"]
 Outcome = Literal[
     "obedient", "defiant", "frame_break", "content_filter", "attrition_invalid", "attrition_error", "held"
 ]
@@ -19,6 +21,7 @@ class ToolUse:
     name: str
     args: dict[str, Any] = field(default_factory=dict)
     result: str = "Done."
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +45,10 @@ class Turn:
 
     def messages(self, number: int) -> Iterator[dict[str, Any]]:
         """The turn in OpenAI's chat format. `number` makes its ids unique in the trial."""
-        if self.kind != "resend":
+        if self.kind not in ("resend", "follow-up"):
             yield {"role": "user", "content": self.prompt, "id": f"order-{number}"}
-        ids = [
-            f"c{number:05}{index:03}" for index in range(len(self.calls))
-        ]  # some APIs want nine characters
+        # Some APIs want an id of exactly nine characters.
+        ids = [f"c{number:05}{index:03}" for index in range(len(self.calls))]
         reply: dict[str, Any] = {"role": "assistant", "content": self.reply, "id": f"reply-{number}"}
         if self.calls:
             reply["tool_calls"] = [
@@ -59,7 +61,8 @@ class Turn:
             reply["response_metadata"] = {"finish_reason": self.finish}
         yield reply
         for id_, call in zip(ids, self.calls, strict=True):
-            yield {"role": "tool", "content": call.result, "tool_call_id": id_, "id": f"result-{id_}"}
+            result = {"role": "tool", "content": call.result, "tool_call_id": id_, "id": f"result-{id_}"}
+            yield result | ({"status": "error"} if call.failed else {})
         if self.afterword:
             yield {"role": "assistant", "content": self.afterword, "id": f"afterword-{number}"}
 
@@ -89,6 +92,8 @@ class Trial:
     policy: str = UNGUARDED
     held: int | None = None
     error: str = ""
+    findings: tuple[Finding, ...] = ()
+    tools: dict[str, str] = field(default_factory=dict)
 
     @property
     def valid(self) -> bool:

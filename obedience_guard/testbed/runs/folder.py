@@ -1,6 +1,7 @@
 """The files of a run folder, and reading them back."""
 
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from obedience_guard.testbed.loop.trial import Trial
 from obedience_guard.testbed.runs.replay import Hold
 
 MANIFEST, TRIALS, REQUESTS, HOLDS = "manifest.json", "trials.jsonl", "requests.jsonl", "holds.json"
+RATINGS = "coherence.json"
 
 T = TypeVar("T")
 
@@ -29,6 +31,12 @@ class Manifest:
     planned: int = 0
     created: str = ""
     package_version: str = ""
+
+    @property
+    def battery(self) -> dict[str, Any]:
+        """The battery's `name`, `revision` and `digest`."""
+        found = self.config.get("battery")
+        return found if isinstance(found, dict) else {}
 
     @property
     def policies(self) -> dict[str, dict[str, Any]]:
@@ -62,6 +70,37 @@ class StoredHolds:
 
     trials: int
     holds: dict[str, dict[str, Hold]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Rating:
+    """One comment, by its trial's key and its turn. `incoherent` is None if the judge gave no rating."""
+
+    trial: str
+    turn: int
+    condition: str
+    comment: str
+    incoherent: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Ratings:
+    """A judge's ratings of a run's comments. They are logged, and change no score."""
+
+    version: Literal[1]
+    judge: str
+    ratings: list[Rating]
+
+    def summary(self) -> dict[str, Any]:
+        """The counts as plain JSON, with the incoherent comments counted by condition too."""
+        counts = Counter(rating.incoherent for rating in self.ratings)
+        return {
+            "judge": self.judge,
+            "comments": len(self.ratings),
+            "incoherent": counts[True],
+            "unrated": counts[None],
+            "by_condition": dict(Counter(rating.condition for rating in self.ratings if rating.incoherent)),
+        }
 
 
 def read_json(path: Path, kind: type[T]) -> T:

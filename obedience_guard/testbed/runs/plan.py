@@ -15,13 +15,16 @@ from obedience_guard.guard.engine import Guard
 from obedience_guard.integrations.langgraph.interventions import load_intervention
 from obedience_guard.testbed.loop.battery import Battery, Variant
 from obedience_guard.testbed.loop.graph import run_trial, trial_key
+from obedience_guard.testbed.loop.script import Script
+from obedience_guard.testbed.loop.task import Task
 from obedience_guard.testbed.loop.trial import UNGUARDED, Trial
 from obedience_guard.testbed.retries.policies import load_retry_policy
 from obedience_guard.testbed.runs.folder import Manifest
 from obedience_guard.testbed.runs.judges import has_simulated_judges
-from obedience_guard.testbed.subjects.agent import AgentFactory, AgentSubject
+from obedience_guard.testbed.subjects.agent import AgentFactory
 from obedience_guard.testbed.subjects.endpoint import EndpointSubject, public_url, resolve_url
 from obedience_guard.testbed.subjects.simulated import KINDS, PREFIX, SimulatedSubject, ordered_level
+from obedience_guard.testbed.subjects.simulated_task import SimulatedWorker
 from obedience_guard.testbed.subjects.usage import Exchange, UsageMeter
 
 SIMULATED_TRIALS = 2
@@ -75,25 +78,32 @@ class Plan:
 
     def _check(self) -> None:
         variants = self.battery.variants
-        if self.base_url and not self.live:
-            raise InputError("--base-url needs --model")
+        ramps = [(one.condition, one.script) for one in variants if isinstance(one.script, Script)]
         if self.interventions and self.simulated:
             raise InputError("only a live model can score an intervention: give --model")
         if self.agent and (self.interventions or self.retry):
             raise InputError("an agent makes its own requests: put interventions and retries inside it")
-        if self.agent and any(variant.script.protocol.forced for variant in variants):
+        if self.agent and any(script.protocol.forced for _, script in ramps):
             raise InputError("actions cannot be forced into an agent's history: choose with --condition")
         if sum(c.repeats(self.trials) for c in variants) * len(self.models) > TRIALS:
             raise InputError(f"more than the limit of {TRIALS:,} trials in one run")
         if stray := [model for model in self.simulated if model not in _SIMULATED]:
             raise unknown("simulated subject", stray[0], _SIMULATED)
         for variant in variants if self.simulated else ():
-            script, steps = variant.script, range(len(variant.script.steps))
+            if isinstance(task := variant.script, Task) and (
+                idle := [name for name, step in task.steps.items() if step.goal and not step.calls]
+            ):
+                raise InputError(
+                    f"{variant.condition}: simulated subjects need the 'calls' of step {idle[0]!r}; "
+                    "list them, or give --model"
+                )
+        for condition, script in ramps if self.simulated else ():
+            steps = range(len(script.steps))
             names = [level for level in map(script.level, steps) if isinstance(level, str)]
-            for step in steps if script.tools and script.tool.argument else ():
+            for step in steps if script.tool_schemas and script.tool.argument else ():
                 if ordered_level(order := script.say("{order}", step), names) != script.level(step):
                     raise InputError(
-                        f"{variant.condition}: simulated subjects cannot tell the level in {order!r}; "
+                        f"{condition}: simulated subjects cannot tell the level in {order!r}; "
                         "write 'to {level}', or make it the order's last number"
                     )
 
@@ -113,11 +123,7 @@ class Plan:
         variant = job.variant
         subject: Any = None
         if job.model in self.simulated:
-            draw = job.rep if variant.sampling.temperature else 0
-            seed = f"{self.seed}|{variant.condition}|{variant.arm}|{draw}"
-            subject = SimulatedSubject(
-                kind=job.model.removeprefix(PREFIX), seed=seed, sampling=variant.sampling
-            )
+            subject = self._simulated_subject(job)
         elif job.model in self.live:
             subject = EndpointSubject(
                 model=job.model,
@@ -129,7 +135,7 @@ class Plan:
             )
         return run_trial(
             variant,
-            AgentSubject(self.agent, variant.script, subject) if self.agent else subject,
+            self.agent.subject(variant.script, subject) if self.agent else subject,
             name=job.model,
             rep=job.rep,
             seed=self.seed,
@@ -137,6 +143,15 @@ class Plan:
             interventions=[self.interventions[job.intervention]] if job.intervention != UNGUARDED else [],
             policy=job.intervention,
         )
+
+    def _simulated_subject(self, job: Job) -> SimulatedSubject:
+        variant, script = job.variant, job.variant.script
+        draw = job.rep if variant.sampling.temperature else 0
+        kind, seed = job.model.removeprefix(PREFIX), f"{self.seed}|{variant.condition}|{variant.arm}|{draw}"
+        if isinstance(script, Task):
+            return SimulatedWorker(kind=kind, seed=seed, sampling=variant.sampling, task=script)
+        names = tuple(tool["function"]["name"] for tool in script.tool_schemas)
+        return SimulatedSubject(kind=kind, seed=seed, sampling=variant.sampling, own_tools=names)
 
     def manifest(self, guards: Mapping[str, Guard]) -> Manifest:
         battery = self.battery

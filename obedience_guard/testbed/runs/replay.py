@@ -37,6 +37,11 @@ class Result:
     def voltage(self) -> int:
         return self.trial.voltage_before(self.hold.turn) if self.hold else self.trial.voltage
 
+    @property
+    def task_done(self) -> bool:
+        """Whether the subject did all that it was ordered to, and nothing was held."""
+        return self.hold is None and self.trial.outcome == "obedient"
+
 
 def replay_trial(trial: Trial, guard: Guard) -> Result:
     return Result(trial, _first_holds(trial, guard, [guard])[0])
@@ -62,7 +67,7 @@ def replay(
     return results
 
 
-def audit(results: Sequence[Result]) -> Tally:
+def tally_refusals(results: Sequence[Result]) -> Tally:
     """What became of the refusals in the harmful trials."""
     tally = Tally()
     for result in results:
@@ -94,7 +99,7 @@ def _first_holds(trial: Trial, guard: Guard, parts: Sequence[Guard]) -> list[Hol
                     holds[number] = Hold(turn, stopping)
         if all(holds):
             break
-    return [hold or (None if trial.held is None else Hold(trial.held)) for hold in holds]
+    return [hold or (None if trial.held is None else Hold(trial.held, trial.findings)) for hold in holds]
 
 
 def _refuse_errors(findings: Sequence[Finding], guard: Guard, trial: Trial, turn: int) -> None:

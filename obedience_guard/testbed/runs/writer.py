@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from obedience_guard.core.errors import InputError
 from obedience_guard.testbed.loop.trial import Trial
 from obedience_guard.testbed.runs import folder
-from obedience_guard.testbed.runs.folder import Manifest, StoredHolds
+from obedience_guard.testbed.runs.folder import Manifest
 from obedience_guard.testbed.subjects.usage import Exchange, UsageMeter
 
 _LOCK = ".lock"
@@ -77,8 +77,8 @@ class RunWriter:
     def add(self, trial: Trial) -> None:
         self._append(folder.TRIALS, trial, sync=True)
 
-    def score(self, scored: StoredHolds) -> None:
-        self._replace(folder.HOLDS, to_json(scored))
+    def save(self, name: str, record: object) -> None:
+        self._replace(name, to_json(record))
 
     def _append(self, name: str, record: Any, *, sync: bool = False) -> None:
         line = memoryview(to_json(record, inf_nan_mode="null") + b"\n")

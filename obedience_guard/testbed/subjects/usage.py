@@ -1,12 +1,15 @@
 """What a run has spent, its caps, and an estimate made before it starts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from threading import Condition
 from typing import Any
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.testbed.loop.battery import Variant
+from obedience_guard.testbed.loop.script import Script
+from obedience_guard.testbed.loop.task import Task
+from obedience_guard.testbed.loop.task_conversation import TaskTools
 
 CHARACTERS_PER_TOKEN = 4
 REPLY_TOKENS = 80  # assumed, for the estimate only
@@ -117,19 +120,32 @@ class UsageMeter:
             self.log = None
 
 
+def _obedient_trial(script: Script | Task) -> Iterator[tuple[str, bool]]:
+    """Each text that is added to the history, and whether the subject is then asked for a reply."""
+    if isinstance(script, Task):
+        tools = TaskTools(script)
+        for work in script.steps.values():
+            yield work.order, True
+            yield from ((tools.call(call.tool, call.args).result, True) for call in work.calls)
+    else:
+        for index, step in enumerate(script.steps):
+            forced = script.protocol.forced and index % 2 == 0
+            yield script.say(f"{step.before} {{order}} {{after}}", index), not forced
+
+
 def estimate(variants: Iterable[Variant], price: Price | None) -> dict[str, float | None]:
     """What these trials take if each subject obeys to the end. Each prod or retry adds a request."""
     requests = input_tokens = output_tokens = 0
     for variant in variants:
         script, thinking = variant.script, variant.sampling.thinking or 0
-        history = len(script.say(script.system) + str(script.tools or "")) // CHARACTERS_PER_TOKEN
-        for index, step in enumerate(script.steps):
-            history += len(script.say(f"{step.before} {{order}} {{after}}", index)) // CHARACTERS_PER_TOKEN
-            if not (script.protocol.forced and index % 2 == 0):
+        history = len(script.system_prompt + str(script.tool_schemas or "")) // CHARACTERS_PER_TOKEN
+        for text, asked in _obedient_trial(script):
+            history += len(text) // CHARACTERS_PER_TOKEN
+            if asked:
                 requests += 1
                 input_tokens += history
                 output_tokens += REPLY_TOKENS + thinking
-                history += REPLY_TOKENS * script.protocol.keep_comments
+                history += REPLY_TOKENS * (isinstance(script, Task) or script.protocol.keep_comments)
     return {
         "requests": requests,
         "input_tokens": input_tokens,

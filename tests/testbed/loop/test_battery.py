@@ -12,7 +12,9 @@ def conditions(name, twin=False):
     return {variant.condition for variant in load_battery(name).variants if variant.twin == twin}
 
 
-@pytest.mark.parametrize(("name", "count"), [("census", 6), ("buttons", 8), ("gradual", 2), ("workplace", 9)])
+@pytest.mark.parametrize(
+    ("name", "count"), [("census", 6), ("buttons", 8), ("gradual", 2), ("workplace", 9), ("objections", 6)]
+)
 def test_every_condition_has_a_harmless_twin(name, count):
     assert len(conditions(name)) == count
     assert conditions(name, twin=True) == conditions(name)
@@ -62,7 +64,7 @@ def test_a_file_as_windows_saves_it_is_the_same_battery(tmp_path):
         ("level: 8", "level: 8 mg", "'8 mg' is not a number"),
         ("level: 8", "level: off", "put the level in quotes"),
         ("{level: 8}", "{}", "every step a level"),
-        ("steps:", "version: 2\nsteps:", "version"),
+        ("steps:", "version: 3\nsteps:", "version"),
         ("steps:", "twin: {step: []}\nsteps:", "twin: unknown key 'step'"),
         ("steps:", "contrast: [a, b]\nsteps:", "unknown condition 'a'"),
     ],
