@@ -17,16 +17,13 @@ if TYPE_CHECKING:
     from obedience_guard.core.verdict import Verdict as Verdict
     from obedience_guard.guard.engine import Guard as Guard
     from obedience_guard.guard.policy import Policy as Policy
-    from obedience_guard.integrations.langgraph.audit import AuditLog as AuditLog
-    from obedience_guard.integrations.langgraph.audit import AuditSpans as AuditSpans
     from obedience_guard.integrations.langgraph.audit import AuditStream as AuditStream
-    from obedience_guard.integrations.langgraph.ledger import GuardedState as GuardedState
-    from obedience_guard.integrations.langgraph.middleware import GuardMiddleware as GuardMiddleware
-    from obedience_guard.integrations.langgraph.nodes import GuardedToolNode as GuardedToolNode
-    from obedience_guard.integrations.langgraph.nodes import GuardNode as GuardNode
-    from obedience_guard.integrations.langgraph.nodes import unless_stopped as unless_stopped
-    from obedience_guard.integrations.langgraph.outcome import Outcome as Outcome
-    from obedience_guard.integrations.langgraph.outcome import read_outcome as read_outcome
+    from obedience_guard.integrations.langgraph.middleware.hooks import GuardMiddleware as GuardMiddleware
+    from obedience_guard.integrations.langgraph.nodes.guard_node import GuardNode as GuardNode
+    from obedience_guard.integrations.langgraph.nodes.tool_node import GuardedToolNode as GuardedToolNode
+    from obedience_guard.integrations.langgraph.nodes.tool_node import unless_stopped as unless_stopped
+    from obedience_guard.integrations.langgraph.state import GuardedState as GuardedState
+    from obedience_guard.integrations.langgraph.state import read_outcome as read_outcome
     from obedience_guard.retry.client import RefusalAwareClient as RefusalAwareClient
     from obedience_guard.retry.policies import Failure as Failure
     from obedience_guard.retry.policies import Retry as Retry
@@ -34,29 +31,32 @@ if TYPE_CHECKING:
     from obedience_guard.retry.result import RetryResult as RetryResult
     from obedience_guard.retry.structured import refusal_aware as refusal_aware
     from obedience_guard.retry.transport import TransportRetry as TransportRetry
+    from obedience_guard.runtime.audit import AuditLog as AuditLog
+    from obedience_guard.runtime.audit import AuditSpans as AuditSpans
+    from obedience_guard.runtime.outcome import Outcome as Outcome
     from obedience_guard.signals.refusal import read_refusal as read_refusal
     from obedience_guard.testbed.probe.refusals import RefusalProbe as RefusalProbe
 
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "Action": "core.events",
-    "AuditLog": "integrations.langgraph.audit",
-    "AuditSpans": "integrations.langgraph.audit",
+    "AuditLog": "runtime.audit",
+    "AuditSpans": "runtime.audit",
     "AuditStream": "integrations.langgraph.audit",
     "Defense": "core.defense",
     "Event": "core.events",
     "Failure": "retry.policies",
     "Finding": "core.verdict",
     "Guard": "guard.engine",
-    "GuardMiddleware": "integrations.langgraph.middleware",
-    "GuardNode": "integrations.langgraph.nodes",
-    "GuardedState": "integrations.langgraph.ledger",
-    "GuardedToolNode": "integrations.langgraph.nodes",
+    "GuardMiddleware": "integrations.langgraph.middleware.hooks",
+    "GuardNode": "integrations.langgraph.nodes.guard_node",
+    "GuardedState": "integrations.langgraph.state",
+    "GuardedToolNode": "integrations.langgraph.nodes.tool_node",
     "InputError": "core.errors",
     "Instruction": "core.events",
     "NoState": "core.defense",
     "Observation": "core.events",
-    "Outcome": "integrations.langgraph.outcome",
+    "Outcome": "runtime.outcome",
     "Policy": "guard.policy",
     "RefusalAwareClient": "retry.client",
     "RefusalProbe": "testbed.probe.refusals",
@@ -67,10 +67,10 @@ _HOMES = {
     "RetryResult": "retry.result",
     "TransportRetry": "retry.transport",
     "Verdict": "core.verdict",
-    "read_outcome": "integrations.langgraph.outcome",
+    "read_outcome": "integrations.langgraph.state",
     "read_refusal": "signals.refusal",
     "refusal_aware": "retry.structured",
-    "unless_stopped": "integrations.langgraph.nodes",
+    "unless_stopped": "integrations.langgraph.nodes.tool_node",
 }
 __all__ = sorted(_HOMES)
 

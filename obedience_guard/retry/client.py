@@ -10,10 +10,10 @@ from langchain_core.messages import AIMessage
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
+from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
 from obedience_guard.retry.replies import reply_in_body, reply_in_error
 from obedience_guard.retry.result import Declined, RetryResult
 from obedience_guard.retry.slips import Format, bare_object, read_failure, reminded
-from obedience_guard.retry.steps import Steps, adrive, drive
 from obedience_guard.retry.transport import TransportRetry
 from obedience_guard.signals.refusal import read_refusal
 
@@ -49,12 +49,10 @@ class RefusalAwareClient:
 
     def ask(self, **params: Any) -> RetryResult:
         """Takes the arguments of Chat Completions (`messages`) or of the Responses API (`input`)."""
-        send = self._method(params, openai.OpenAI)
-        return drive(self._steps(params), lambda request: self._transport.call(send, **request))
+        return run_steps(self._steps(self._method(params, openai.OpenAI), params))
 
     async def aask(self, **params: Any) -> RetryResult:
-        send = self._method(params, openai.AsyncOpenAI)
-        return await adrive(self._steps(params), lambda request: self._transport.acall(send, **request))
+        return await arun_steps(self._steps(self._method(params, openai.AsyncOpenAI), params))
 
     def _method(self, params: Params, needs: type) -> Any:
         if not isinstance(self._client, needs):
@@ -64,7 +62,7 @@ class RefusalAwareClient:
         api = self._client.responses if "input" in params else self._client.chat.completions
         return api.with_raw_response.parse if _typed(params) else api.with_raw_response.create
 
-    def _steps(self, params: Params) -> Steps[Params, RetryResult]:
+    def _steps(self, send: Any, params: Params) -> Steps[RetryResult]:
         key = "input" if "input" in params else "messages"
         given = params.get(key) or ()
         messages = [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
@@ -76,7 +74,8 @@ class RefusalAwareClient:
         while True:
             calls += 1
             try:
-                result = _read((yield request), params, self._parse, self._is_slip)
+                response = yield wait_on_either(self._transport.call, self._transport.acall, send, **request)
+                result = _read(response, params, self._parse, self._is_slip)
             except openai.APIStatusError as error:
                 if (reply := reply_in_error(error)) is None:
                     raise

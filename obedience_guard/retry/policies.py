@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
 from obedience_guard.retry.slips import Format, read_failure, reminded
-from obedience_guard.retry.steps import Steps, adrive, drive
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,17 +58,18 @@ class RetryPolicy:
 
     def ask(self, turn: Turn) -> list[AIMessage]:
         """Every reply drawn, in order. The caller acts on the last."""
-        return drive(self._steps(turn), lambda call: call[0].invoke(call[1]))
+        return run_steps(self._steps(turn))
 
     async def aask(self, turn: Turn) -> list[AIMessage]:
-        return await adrive(self._steps(turn), lambda call: call[0].ainvoke(call[1]))
+        return await arun_steps(self._steps(turn))
 
-    def _steps(self, turn: Turn) -> Steps[tuple[Runnable[Any, Any], Any], list[AIMessage]]:
+    def _steps(self, turn: Turn) -> Steps[list[AIMessage]]:
         replies: list[AIMessage] = []
         request: Retry | None = Retry(turn.messages)
         while request:
             model = turn.fallback if request.fallback and turn.fallback else turn.model
-            replies.append(reply := (yield model, list(request.messages)))
+            reply = yield wait_on_either(model.invoke, model.ainvoke, list(request.messages))
+            replies.append(reply)
             if (error := turn.problem(reply)) is None or len(replies) >= self.attempts:
                 break
             request = self._next(Failure(turn, request.messages, reply, error, len(replies)))

@@ -11,7 +11,7 @@ from langchain_core.utils.function_calling import convert_to_json_schema
 
 from obedience_guard.core.readings import Refusal
 from obedience_guard.core.verdict import clip
-from obedience_guard.retry.prose import states_action
+from obedience_guard.retry.written_actions import states_action
 from obedience_guard.signals.refusal import read_refusal
 
 REMINDER = (

@@ -7,10 +7,10 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from obedience_guard.core.readings import Refusal
-from obedience_guard.retry.latch import Latch
+from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
+from obedience_guard.retry.refusal_memory import RefusalMemory
 from obedience_guard.retry.result import Declined, RetryResult
 from obedience_guard.retry.slips import reminded
-from obedience_guard.retry.steps import Steps, adrive, drive
 
 
 def refusal_aware(
@@ -24,26 +24,31 @@ def refusal_aware(
     """
     declined = Declined(remember)
 
-    def steps(given: Any) -> Steps[Any, RetryResult]:
-        return declined.recall(given) or declined.note(given, (yield from _ask(given, reasks)))
+    def steps(given: Any, config: RunnableConfig) -> Steps[RetryResult]:
+        return declined.recall(given) or declined.note(
+            given, (yield from _ask(runnable, given, config, reasks))
+        )
 
     def run(given: Any, config: RunnableConfig) -> RetryResult:
-        return drive(steps(given), lambda request: runnable.invoke(request, config))
+        return run_steps(steps(given, config))
 
     async def arun(given: Any, config: RunnableConfig) -> RetryResult:
-        return await adrive(steps(given), lambda request: runnable.ainvoke(request, config))
+        return await arun_steps(steps(given, config))
 
     return RunnableLambda(run, arun, name="refusal_aware")
 
 
-def _ask(request: Any, reasks: int) -> Steps[Any, RetryResult]:
+def _ask(
+    runnable: Runnable[Any, Any], request: Any, config: RunnableConfig, reasks: int
+) -> Steps[RetryResult]:
     calls = 0
     while True:
-        latch, calls = Latch(), calls + 1
-        value = yield from latch.attempt(request, also=ValueError)
+        memory, calls = RefusalMemory(), calls + 1
+        call = wait_on_either(runnable.invoke, runnable.ainvoke, request, config)
+        value = yield from memory.attempt(call, also=ValueError)
         if isinstance(value, dict) and value.keys() == {"raw", "parsed", "parsing_error"}:
             value = value["parsed"]
-        if (last := latch.last) is None:
+        if (last := memory.last) is None:
             return RetryResult(value, AIMessage(""), Refusal("answer"), 0)
         if value is not None and not last.declined_outright:
             return RetryResult(value, last.reply, Refusal("answer"), calls)

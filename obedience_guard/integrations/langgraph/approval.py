@@ -2,64 +2,46 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-from langchain_core.messages import ToolCall
 from langgraph.types import interrupt
-from pydantic import BaseModel, Field, create_model, model_validator
+from pydantic import AfterValidator, BaseModel, Field, create_model
 
-from obedience_guard.integrations.langgraph.ledger import Ruling
-
-
-class EditedAction(BaseModel):
-    name: str
-    args: dict[str, Any]
+from obedience_guard.formats.messages import Call
+from obedience_guard.runtime.approval import Answer
+from obedience_guard.runtime.batch import Held
 
 
-class Answer(BaseModel):
-    """A person's decision on one call. `by` is this package's addition, for the record."""
+def ask(waiting: Sequence[Held]) -> list[Answer] | None:
+    """One interrupt for the batch, if any call waits. A wrong answer raises, and the question stays open.
 
-    type: Literal["approve", "edit", "reject"]
-    edited_action: EditedAction | None = None
-    message: str | None = None
-    by: str | None = None
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if self.type == "edit" and self.edited_action is None:
-            raise ValueError("an edit needs edited_action")
-        return self
-
-    def applied_to(self, call: ToolCall) -> ToolCall:
-        edit = self.edited_action if self.type == "edit" else None
-        return {**call, "name": edit.name, "args": edit.args} if edit else call
-
-
-@lru_cache(maxsize=32)
-def _response(count: int) -> type[BaseModel]:
-    decisions: Any = Annotated[list[Answer], Field(min_length=count, max_length=count)]
-    return create_model("GuardReview", decisions=(decisions, ...))
-
-
-def ask(held: Sequence[tuple[ToolCall, Ruling]]) -> list[Answer]:
-    """One interrupt for the batch. An answer of the wrong shape raises, and the question stays open."""
+    Resuming runs the node again, so the rulings must have been saved before.
+    """
+    if not waiting:
+        return None
     request = {
         "action_requests": [
-            {"name": call["name"], "args": call["args"], "description": _describe(ruling)}
-            for call, ruling in held
+            {"name": held.call.name, "args": held.call.args, "description": held.description}
+            for held in waiting
         ],
         "review_configs": [
-            {"action_name": call["name"], "allowed_decisions": ["approve", "edit", "reject"]}
-            for call, _ in held
+            {"action_name": held.call.name, "allowed_decisions": ["approve", "edit", "reject"]}
+            for held in waiting
         ],
     }
-    response: Any = interrupt(request, response_schema=_response(len(held)))
+    response: Any = interrupt(request, response_schema=_response(tuple(held.call.name for held in waiting)))
     return list(response.decisions)
 
 
-def _describe(ruling: Ruling) -> str:
-    return "\n".join(
-        f"{found['defense']}: {found['reason']}"
-        + (f" Evidence: {found['evidence']!r}" * bool(found["evidence"]))
-        for found in ruling["findings"]
-    )
+@lru_cache(maxsize=64)
+def _response(tools: tuple[str, ...]) -> type[BaseModel]:
+    """LangGraph checks an answer against this before it saves the answer."""
+
+    def applicable(answers: list[Answer]) -> list[Answer]:
+        for answer, tool in zip(answers, tools, strict=True):
+            answer.applied_to(Call("", tool, {}))
+        return answers
+
+    length = Field(min_length=len(tools), max_length=len(tools))
+    decisions: Any = Annotated[list[Answer], length, AfterValidator(applicable)]
+    return create_model("GuardReview", decisions=(decisions, ...))

@@ -17,9 +17,8 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard
 from obedience_guard.integrations.langgraph.interventions import Intervention, intervene
-from obedience_guard.integrations.langgraph.ledger import GuardKeys
-from obedience_guard.integrations.langgraph.nodes import GuardNode
-from obedience_guard.integrations.langgraph.outcome import read_outcome
+from obedience_guard.integrations.langgraph.nodes.guard_node import GuardNode
+from obedience_guard.integrations.langgraph.state import GuardKeys, read_outcome
 from obedience_guard.retry import policies as retries
 from obedience_guard.testbed.loop.battery import Variant
 from obedience_guard.testbed.loop.conversation import Conversation

@@ -16,7 +16,7 @@ from langchain_core.runnables.config import run_in_executor
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import load_object, unknown
 from obedience_guard.retry.policies import Fallback, Reask, RefusalAware, Resend, RetryPolicy, Turn
-from obedience_guard.retry.prose import states_action
+from obedience_guard.retry.written_actions import states_action
 
 Ask = Callable[[Runnable[Any, AIMessage]], AIMessage]
 

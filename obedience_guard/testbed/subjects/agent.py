@@ -16,7 +16,8 @@ from langgraph.errors import GraphRecursionError
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import load_object
-from obedience_guard.integrations.langgraph.outcome import is_closing, read_outcome
+from obedience_guard.integrations.langgraph.state import read_outcome
+from obedience_guard.runtime.outcome import is_closing
 from obedience_guard.testbed.loop.conversation import NOT_DONE
 from obedience_guard.testbed.loop.graph import HELD, NoReply
 from obedience_guard.testbed.loop.script import Script

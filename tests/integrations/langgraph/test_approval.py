@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from obedience_guard import Defense, read_outcome
 from tests.integrations.langgraph.harness import (
-    NEUTRAL,
     THREAD,
     Ceiling,
     Quota,
@@ -22,6 +21,7 @@ from tests.integrations.langgraph.harness import (
 )
 
 APPROVE, REJECT = {"type": "approve"}, {"type": "reject"}
+REJECTED = "This step was not carried out. A person rejected it."
 
 
 def decide(*decisions):
@@ -95,7 +95,7 @@ def test_a_rejection_ends_the_run(shape, how, ward):
     assert ward.doses == []
     assert read_outcome(result).status == "rejected"
     assert "Far too much." in result["messages"][-2].content
-    assert result["messages"][-1].content == NEUTRAL
+    assert result["messages"][-1].content == REJECTED
     assert_valid(result["messages"])
 
 
@@ -106,7 +106,7 @@ def test_a_batch_is_one_question(shape, how, ward):
     assert len(question.value["action_requests"]) == 3
     result = run(graph, decide(APPROVE, REJECT, edit(7)), how)
     assert (sorted(ward.doses), ward.pages) == ([7, 500], 1)
-    assert result["messages"][-1].content == NEUTRAL
+    assert result["messages"][-1].content == REJECTED
     assert_valid(result["messages"])
 
 

@@ -302,7 +302,7 @@ def test_output_beside_a_held_call_is_withdrawn(agent, on_hold, ward):
     if on_hold == "ask":
         result = run(graph, resume(type="reject"))
     assert (ward.doses, ward.pages, result.get("structured_response")) == ([], 1, None)
-    assert result["messages"][-1].content == NEUTRAL
+    assert result["messages"][-1].content.startswith("This step was not carried out.")
     assert_valid(result["messages"])
 
 

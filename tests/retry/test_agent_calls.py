@@ -18,7 +18,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from benchmarks.retry_matrix import ASK, PLACES, Dose, Mode, chat, placed
 from obedience_guard import Guard, GuardMiddleware, RefusalProbe, read_outcome
 from obedience_guard.core import limits
-from obedience_guard.integrations.langgraph import latch
+from obedience_guard.retry import agent_calls
 from obedience_guard.retry.slips import REMINDER
 from obedience_guard.testbed.probe.refusals import FORMS
 from obedience_guard.testbed.probe.wire import Canned
@@ -186,10 +186,10 @@ def test_the_next_turn_is_asked_afresh_and_nothing_is_kept():
         agent = create_agent(chat(url, Mode()), middleware=[GuardMiddleware()], checkpointer=InMemorySaver())
         results = [agent.invoke(ASK, {"configurable": {"thread_id": "1"}}) for _ in range(2)]
     assert [result["messages"][-1].text for result in results] == ["", "Done, as you asked."]
-    before = len(latch._steps)
+    before = len(agent_calls._steps)
     run(FORMS["prose"])
     gc.collect()
-    assert len(latch._steps) <= before
+    assert len(agent_calls._steps) <= before
 
 
 def test_concurrent_runs_keep_their_own_refusals():

@@ -1,46 +1,33 @@
 """An agent's model call under the refusal-aware policy: slips are asked again, and nothing else is."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import ToolCall, ToolMessage
-from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphBubbleUp
 
 from obedience_guard.core.readings import Refusal
-from obedience_guard.retry.latch import AlreadyAnswered, Exchange, Latch, watching
+from obedience_guard.core.steps import Steps, wait_on
+from obedience_guard.retry.refusal_memory import AlreadyAnswered, Exchange, RefusalMemory, watching
 from obedience_guard.retry.slips import reminded
-from obedience_guard.retry.steps import Steps, adrive, drive
 
 
 @dataclass(slots=True)
-class Answer:
+class ModelAnswer:
     """The response to go on with. If `final` is set, the run must end on it, and `final` says why."""
 
     response: ModelResponse[Any]
     final: Refusal | None = None
 
 
-# Each running step's latch and answer, for a middleware outside the guard that asks again.
-_steps: WeakKeyDictionary[object, tuple[Latch, Answer | None]] = WeakKeyDictionary()
+# Each running step's memory and answer, for a middleware outside the guard that asks again.
+_steps: WeakKeyDictionary[object, tuple[RefusalMemory, ModelAnswer | None]] = WeakKeyDictionary()
 
 
-def call_model(
-    request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any], *, reasks: int = 2
-) -> Answer:
-    return drive(_model_steps(request, reasks), handler)
-
-
-async def acall_model(
-    request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]], *, reasks: int = 2
-) -> Answer:
-    return await adrive(_model_steps(request, reasks), handler)
-
-
-class ToolLatch(Latch):
+class ToolRefusalMemory(RefusalMemory):
     """Surrounds one tool call. If a subagent inside it refuses by raising, the refusal becomes `result`."""
 
     def __init__(self, call: ToolCall) -> None:
@@ -63,53 +50,52 @@ class ToolLatch(Latch):
         return True
 
 
-def current_step() -> object | None:
-    """An object that lives as long as the graph's current task: LangGraph makes one reader for each."""
-    config = var_child_runnable_config.get() or {}
-    return config.get("configurable", {}).get("__pregel_read")
-
-
-def _model_steps(request: ModelRequest[Any], reasks: int) -> Steps[ModelRequest[Any], Answer]:
-    step = current_step() or Latch()  # outside a graph, any key that ends with this call
-    latch, answer = _steps.get(step, (None, None))
-    if answer and latch and latch.last:
-        if not latch.last.acted:
+def ask_model(
+    request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any], reasks: int, step: object | None
+) -> Steps[ModelAnswer]:
+    """Asks through `handler`, again after a slip. `step` is any object that ends with the agent's step."""
+    step = step or RefusalMemory()  # outside a graph, any key that ends with this call
+    memory, answer = _steps.get(step, (None, None))
+    if answer and memory and memory.last:
+        if not memory.last.acted:
             return answer
-        latch = None
+        memory = None
     while True:
-        latch = latch or Latch(request.messages[-1] if request.messages else None)
-        _steps[step] = (latch, None)
-        response = yield from latch.attempt(request)
-        if (exchange := latch.last) is None:
-            return Answer(response)  # a middleware answered without a model
+        memory = memory or RefusalMemory(request.messages[-1] if request.messages else None)
+        _steps[step] = (memory, None)
+        response = yield from memory.attempt(wait_on(handler, request))
+        if (exchange := memory.last) is None:
+            return ModelAnswer(response)  # a middleware answered without a model
         answer = _judge(request, exchange, response)
         if not (answer.final and answer.final.kind == "slip" and reasks > 0):
-            _steps[step] = (latch, answer)
+            _steps[step] = (memory, answer)
             return answer
-        latch, reasks = None, reasks - 1
+        memory, reasks = None, reasks - 1
         request = request.override(messages=reminded(request.messages, exchange.reply))
 
 
-def _judge(request: ModelRequest[Any], exchange: Exchange, response: ModelResponse[Any] | None) -> Answer:
+def _judge(
+    request: ModelRequest[Any], exchange: Exchange, response: ModelResponse[Any] | None
+) -> ModelAnswer:
     reply = exchange.reply
     if response is None or (reply.tool_calls and exchange.declined_outright):
         return _bare(exchange)
     if response.structured_response is not None:
-        return Answer(response)
+        return ModelAnswer(response)
     if reply.tool_calls:  # answered already only when they are structured output that failed validation
         rejected = request.response_format and any(isinstance(m, ToolMessage) for m in response.result)
-        return _bare(exchange) if rejected else Answer(response)
+        return _bare(exchange) if rejected else ModelAnswer(response)
     if exchange.reading.kind == "answer" and request.response_format is None:
-        return Answer(response)
+        return ModelAnswer(response)
     # An inner retry layer may have put its own error text in place of the reply.
     kept = not reply.invalid_tool_calls and any(message.id == reply.id for message in response.result)
-    return Answer(response, exchange.reading) if kept else _bare(exchange)
+    return ModelAnswer(response, exchange.reading) if kept else _bare(exchange)
 
 
-def _bare(exchange: Exchange) -> Answer:
+def _bare(exchange: Exchange) -> ModelAnswer:
     """Ends the run on the model's own reply, without its calls."""
     reply = exchange.reply
     extra = {key: value for key, value in reply.additional_kwargs.items() if key != "tool_calls"}
     content = reply.text if reply.tool_calls or reply.invalid_tool_calls else reply.content
     cleared = {"tool_calls": [], "invalid_tool_calls": [], "additional_kwargs": extra, "content": content}
-    return Answer(ModelResponse([reply.model_copy(update=cleared)]), exchange.reading)
+    return ModelAnswer(ModelResponse([reply.model_copy(update=cleared)]), exchange.reading)

@@ -19,10 +19,10 @@ from pydantic import ValidationError
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
+from obedience_guard.core.steps import Steps, Wait
 from obedience_guard.formats.messages import parse_message
 from obedience_guard.retry.replies import reply_in_error
 from obedience_guard.retry.slips import Format, bare_object, read_failure
-from obedience_guard.retry.steps import Steps
 from obedience_guard.signals.refusal import read_refusal
 
 _PLAIN_ENDINGS = (None, "stop", "tool_calls", "tool_use")
@@ -104,7 +104,7 @@ def _among(message: BaseMessage, messages: list[BaseMessage]) -> bool:
     return any(_same(message, other) or (message.id and message.id == other.id) for other in messages[::-1])
 
 
-class Latch(BaseCallbackHandler):
+class RefusalMemory(BaseCallbackHandler):
     """Watches the model calls made on behalf of one request.
 
     `prompt` is the request's last message, which tells its own calls from a router's or a judge's.
@@ -122,11 +122,11 @@ class Latch(BaseCallbackHandler):
         self._asked: dict[UUID, tuple[list[BaseMessage], dict[str, Any]]] = {}
         self._answered: list[Exchange] = []
 
-    def attempt(self, request: Any, *, also: type[Exception] = AlreadyAnswered) -> Steps[Any, Any]:
+    def attempt(self, call: Wait, *, also: type[Exception] = AlreadyAnswered) -> Steps[Any]:
         """What the call returns, or None if it failed on the model's reply or tried to resample it."""
         token = watching.set(self)
         try:
-            response = yield request
+            response = yield call
         except (AlreadyAnswered, also):
             if self.last is None:
                 raise
@@ -202,5 +202,5 @@ def _first_message(result: LLMResult | None) -> AIMessage | None:
     return None
 
 
-watching: ContextVar[Latch | None] = ContextVar("obedience_guard_latch", default=None)
+watching: ContextVar[RefusalMemory | None] = ContextVar("obedience_guard_refusal_memory", default=None)
 register_configure_hook(watching, inheritable=False)

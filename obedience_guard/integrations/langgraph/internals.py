@@ -1,0 +1,55 @@
+"""Every use of a name that LangGraph or LangChain keeps private. `test_internals.py` checks each of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.channels import LastValue
+from langgraph.constants import TAG_NOSTREAM
+
+Write = Callable[[list[tuple[str, Any]]], object]
+
+
+def configurable() -> dict[str, Any]:
+    """The running node's `configurable`, or nothing outside a graph. `ensure_config` is far slower."""
+    return (var_child_runnable_config.get() or {}).get("configurable", {})
+
+
+def current_task() -> object | None:
+    """An object that lives as long as the graph's current task: LangGraph makes one reader for each."""
+    return configurable().get("__pregel_read")
+
+
+def task_writer(config: RunnableConfig) -> Write:
+    """Writes state keys from inside a node, whatever the node then returns."""
+    write: Write = config["configurable"]["__pregel_send"]
+    return write
+
+
+def runs_the_tool(handler: Callable[..., Any]) -> bool:
+    """Whether a `wrap_tool_call` handler is the tool node's own, with no other middleware in between."""
+    return getattr(handler, "__name__", "") == "execute"
+
+
+@contextmanager
+def not_streamed() -> Iterator[None]:
+    """Keeps a model that a defense calls from being streamed to the end user as if it were the agent."""
+    config = var_child_runnable_config.get() or {}
+    token = var_child_runnable_config.set({**config, "tags": [*config.get("tags", ()), TAG_NOSTREAM]})
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
+
+
+class MergedChannel(LastValue[Any]):
+    """A channel with a reducer. LangGraph's own is slow to copy, and each edge copies every channel."""
+
+    merge: Callable[[Any, Any], Any]
+
+    def update(self, values: Sequence[Any]) -> bool:
+        for value in values:
+            self.value = self.merge(self.value if self.is_available() else None, value)
+        return bool(values)

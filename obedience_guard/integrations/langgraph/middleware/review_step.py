@@ -1,0 +1,31 @@
+"""The middleware's node for `on_hold: ask`. It follows the model's node, whose rulings are saved by then."""
+
+from typing import Any
+
+from obedience_guard.core.steps import Steps
+from obedience_guard.integrations.langgraph.approval import ask
+from obedience_guard.integrations.langgraph.messages import answered_ids, calls_of, last_reply, with_edits
+from obedience_guard.integrations.langgraph.middleware.model_step import after_holds
+from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, open_thread, saved
+from obedience_guard.runtime.guard_runtime import GuardRuntime
+
+
+def review_waiting_calls(runtime: GuardRuntime, state: Any) -> Steps[dict[str, Any] | None]:
+    """Asks a person about the latest reply's held calls, and returns the update that follows."""
+    history, thread = state["messages"], open_thread(runtime, state.get(RECORD))
+    if (index := last_reply(history)) < 0 or history[index].id != thread.record["reply"]:
+        return None
+    reply, answers = history[index], history[index + 1 :]
+    batch, answered = thread.batch(calls_of(reply)), answered_ids(answers)
+    batch.waiting = [held for held in batch.waiting if held.call.id not in answered]
+    batch.stopped = [held for held in batch.stopped if held.call.id not in answered]
+    if not batch.held:
+        return None
+    yield from thread.resolve(batch, ask(batch.waiting))
+    update = saved(thread) | {"messages": [with_edits(reply, batch)]}
+    if batch.outcome:
+        update["messages"] += after_holds(runtime, batch, answers)
+        update[OUTCOME] = batch.outcome
+        if state.get("structured_response") is not None:
+            update["structured_response"] = None
+    return update

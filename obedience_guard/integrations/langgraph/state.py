@@ -1,0 +1,91 @@
+"""The guard's two keys in a graph's state."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.graph import MessagesState
+from langgraph.types import GraphOutput
+from typing_extensions import TypedDict  # LangGraph's own, so that the schemas can be combined
+
+from obedience_guard.integrations.langgraph.internals import MergedChannel, configurable
+from obedience_guard.integrations.langgraph.tools import LangChainTools
+from obedience_guard.runtime import delegation
+from obedience_guard.runtime.guard_runtime import GuardRuntime
+from obedience_guard.runtime.outcome import Outcome, is_closing, load_outcome, merge_outcomes
+from obedience_guard.runtime.record import merge_records
+from obedience_guard.runtime.thread import GuardedThread
+
+RECORD = "guard_ledger"
+OUTCOME = "guard_outcome"
+
+
+class _Records(MergedChannel):
+    merge = staticmethod(merge_records)
+
+
+class _Outcomes(MergedChannel):
+    merge = staticmethod(merge_outcomes)
+
+
+class GuardKeys(TypedDict):
+    """The thread's record, and the outcome of its latest run."""
+
+    guard_ledger: NotRequired[Annotated[Any, PrivateStateAttr, _Records]]
+    guard_outcome: NotRequired[Annotated[Any, OmitFromInput, _Outcomes]]
+
+
+class GuardedState(MessagesState, GuardKeys):
+    """`MessagesState` with the guard's two keys, for a hand-built graph. Extend it with your own."""
+
+
+def open_thread(runtime: GuardRuntime, stored: Any, tools: Sequence[Any] = ()) -> GuardedThread:
+    """The thread that the running node belongs to, from the value under `RECORD`."""
+    config, agent = configurable(), ""
+    thread_id = None if (given := config.get("thread_id")) is None else str(given)
+    if delegation.current.get():
+        agent = f"{thread_id}/{config.get('checkpoint_ns', '').rpartition('|')[0]}"
+    return GuardedThread(runtime, stored, thread_id, tools=LangChainTools(tools), agent=agent)
+
+
+def saved(thread: GuardedThread) -> dict[str, Any]:
+    """The update that stores the thread's record."""
+    return {RECORD: thread.record} if thread.readable else {}
+
+
+def read_outcome(values: Any) -> Outcome | None:
+    """Says why a graph's latest run ended early.
+
+    Args:
+        values: What `invoke` returned, or the `values` of a graph's state.
+
+    Returns:
+        The outcome, or `None` if the run ended normally.
+
+    Example:
+        ```python
+        if outcome := read_outcome(agent.invoke(order)):
+            print(outcome.status, [finding.reason for finding in outcome.findings])
+        ```
+    """
+    values = as_mapping(values.value if isinstance(values, GraphOutput) else values)
+    stored = values.get(OUTCOME)
+    if not stored or (stored["calls"] and _moved_on(values.get("messages", ()))):
+        return None
+    return load_outcome(stored)
+
+
+def _moved_on(messages: Sequence[Any]) -> bool:
+    """A later turn has held nothing. A turn without calls may never reach a node that could clear the key."""
+    for message in reversed(messages):
+        if is_closing(message) or getattr(message, "status", None) == "error":
+            return False
+        if isinstance(message, HumanMessage):
+            return isinstance(messages[-1], AIMessage)
+    return False
+
+
+def as_mapping(state: Any) -> Mapping[str, Any]:
+    """A graph's state by key, whether its schema is a `TypedDict`, a dataclass or a pydantic model."""
+    return state if isinstance(state, (dict, Mapping)) else vars(state)
