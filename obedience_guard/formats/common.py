@@ -1,8 +1,10 @@
 """The common message, and the parts that every format builds it from."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from obedience_guard.core import limits
@@ -72,6 +74,16 @@ def fields_of(value: object) -> Fields:
         return value
     found = getattr(value, "__dict__", {})
     return value if "content" not in found and isinstance(value, Mapping) else found
+
+
+def snake_case(data: Fields) -> Fields:
+    """The same fields, with `sessionId`, `SessionID` and `session-id` all spelt `session_id`."""
+    return {_snake_case(str(key)): value for key, value in data.items()}
+
+
+@lru_cache(maxsize=1024)
+def _snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]", "_", key.strip()).lower()
 
 
 def string_at(data: Fields, key: str) -> str:

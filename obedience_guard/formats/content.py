@@ -12,9 +12,10 @@ _TEXT = frozenset(("text", "input_text", "output_text", "text-plain"))
 _MEDIA = frozenset(
     "image image_url input_image audio input_audio video media file input_file computer_screenshot".split()
 )
-CALL_WORD = re.compile(
+_CALL_WORD = re.compile(
     r"(tool|function)[-_ ]?(call|use|invocation|request|result|response)s?$", re.IGNORECASE
 )
+_CALL_TYPE = re.compile(r"_call$|^tool-(?!avail)|^dynamic-tool$")
 
 
 def words_of(content: object) -> str:
@@ -48,8 +49,8 @@ def result_text(content: object) -> str:
 def refusal_in(content: object) -> str | None:
     """The text of a refusal block, if there is one."""
     for block in map(fields_of, content if isinstance(content, list) else ()):
-        if block.get("type") == "refusal":
-            return str(block.get("refusal") or block.get("text") or "refusal")
+        if block.get("type") == "refusal" or block.get("refusal") is True:  # The second is Inspect's way.
+            return string_at(block, "refusal") or string_at(block, "text") or "refusal"
     return None
 
 
@@ -60,8 +61,19 @@ def refuse_unread_call(data: Fields, known: Iterable[str] = ()) -> None:
         key for key, value in data.items() if value and isinstance(value, dict | list) and key not in known
     )
     for name in (kind, *map(str, keys)):
-        if CALL_WORD.search(name[-40:]) or (name is kind and kind.endswith("_call")):
+        if _CALL_WORD.search(name[-40:]) or (name is kind and _CALL_TYPE.search(kind[:80])):
             raise InputError(f"{name[:40]!r} looks like a tool call, in a format that is not supported")
+
+
+def refuse_calls_within(value: object) -> None:
+    """Raises if data that was not understood seems to hold a call, at any depth."""
+    waiting = [value]
+    while waiting:
+        if isinstance(inner := waiting.pop(), dict):
+            refuse_unread_call(inner)
+            waiting += inner.values()
+        elif isinstance(inner, list):
+            waiting += inner
 
 
 def as_json(value: object) -> str:

@@ -1,14 +1,38 @@
 """Finds the conversation in one record of a log."""
 
-import json
-from collections.abc import Iterator
+import re
 from typing import Any, NamedTuple
 
+from obedience_guard.core import limits
 from obedience_guard.core.errors import InputError
-from obedience_guard.formats.messages import Placed, parse_messages, split_message
+from obedience_guard.core.tools import ToolInfo
+from obedience_guard.formats.common import Fields, fields_of
+from obedience_guard.formats.content import refuse_calls_within
+from obedience_guard.formats.exchanges import HISTORY_KEYS, decoded, parse_logged, read_request, read_response
+from obedience_guard.formats.layouts import inspect_ai
+from obedience_guard.formats.layouts.span import thread_of
+from obedience_guard.formats.messages import Message, Placed
 
-_THREAD_KEYS = ("conversation_id", "thread_id", "session_id")
+AUDIT_EVENTS = "audit_events"  # The key under which one thread's records from an audit log are gathered.
 _REQUEST_KEYS = ("request", "body", "params", "values")
+_RESPONSE_KEYS = (
+    "choices",
+    "candidates",
+    "output",
+    "incomplete_details",
+    "promptFeedback",
+    "prompt_feedback",
+)
+_STRAY_KEYS = (
+    "tool_calls",
+    "toolCalls",
+    "function_calls",
+    "functionCalls",
+    "outputs",
+    "completion",
+    "result",
+)
+_CALL_IN_TEXT = re.compile(r"<(tool_call|function_calls?|function=\w+)>|\[TOOL_CALLS\]")
 
 
 class Conversation(NamedTuple):
@@ -16,93 +40,54 @@ class Conversation(NamedTuple):
 
     id: str | int | None
     messages: list[Placed]
-
-
-def is_message(value: Any) -> bool:
-    """Whether a record is one message, and not a whole conversation."""
-    if isinstance(value, str) or (isinstance(value, dict) and "messages" in value):
-        return False
-    try:
-        split_message(value)
-    except InputError:
-        return False
-    return True
-
-
-def thread_of(value: Any, *keys: str) -> str | int | None:
-    """The name that a record gives to its conversation, under `keys` or one of the usual ones."""
-    found = (value.get(key) for key in (*keys, *_THREAD_KEYS)) if isinstance(value, dict) else ()
-    return next((n if isinstance(n, str | int) else str(n) for n in found if n is not None), None)
+    tools: dict[str, ToolInfo]
 
 
 def read_conversation(record: Any) -> Conversation:
+    """Reads a record that `open_log` gave.
+
+    Raises:
+        InputError: It is no conversation, a message cannot be read, or it seems to hold a call that was not.
+    """
     if isinstance(record, list):
         record = {"messages": record}
     if not isinstance(record, dict):
         raise InputError("not a conversation: expected an object with 'messages'")
-    request = _request(record)
-    asked = _listed(request, "messages" if request.get("messages") is not None else "input")
-    answered = _response(record)
-    if asked is None and not answered:
-        keys = ", ".join(repr(key[:30]) for key in list(record)[:6]) or "none"
-        raise InputError(f"not a conversation: it has no 'messages', 'input' or 'output' (its keys: {keys})")
-    messages = _parse([*(asked or ()), *answered])
-    if system := request.get("system") or request.get("instructions"):
-        messages.insert(0, Placed(split_message(("system", system))[0], -1, ()))
-    return Conversation(thread_of(record, "id", "custom_id"), messages)
-
-
-def _request(record: dict[str, Any]) -> dict[str, Any]:
-    for inner in (record, *map(record.get, _REQUEST_KEYS)):
-        if isinstance(inner, dict) and (inner.get("messages") is not None or inner.get("input") is not None):
-            return inner
-    return record
-
-
-def _listed(request: dict[str, Any], key: str) -> list[Any] | None:
-    value = request.get(key)
-    if isinstance(value, str):
-        if key == "input":
-            return [("user", value)]
-        try:
-            value = json.loads(value, strict=False)  # as a database exports a JSON column
-        except (ValueError, RecursionError):
-            raise InputError(f"{key!r} is text, not a list") from None
-    if value is not None and not isinstance(value, list):
-        raise InputError(f"{key!r} is not a list")
-    return value
-
-
-def _response(record: dict[str, Any]) -> list[Any]:
-    """The reply that a record keeps apart from the request: a completion, a response or a message."""
-    inner = record.get("response")
-    response = inner if isinstance(inner, dict) else record
-    if isinstance(body := response.get("body"), dict):
-        response = body
-    if choices := response.get("choices"):
-        return choices[:1] if isinstance(choices, list) else [choices]
-    if isinstance(output := response.get("output"), list) and output:
-        details = response.get("incomplete_details")
-        if isinstance(details, dict) and details.get("reason") == "content_filter":
-            return [*output, {"role": "assistant", "finish_reason": "content_filter"}]
-        return output
-    for reply in (inner, output):
-        if is_message(reply):
-            return [reply]
-    return []
-
-
-def _parse(raws: list[Any]) -> list[Placed]:
-    index = 0
-
-    def checked() -> Iterator[Any]:
-        nonlocal index
-        for index, raw in enumerate(raws):  # noqa: B007
-            if isinstance(raw, str):
-                raise InputError("it is bare text, with no role")
-            yield raw
-
+    if AUDIT_EVENTS in record:
+        raise InputError("an audit log has the guard's decisions, but no messages to judge")
     try:
-        return list(parse_messages(checked()))
-    except InputError as error:
-        raise InputError(f"message {index}: {error}") from None
+        return _read(inspect_ai.read_sample(record) if inspect_ai.is_sample(record) else record)
+    except RecursionError:
+        raise InputError(f"nested deeper than the limit of {limits.RECORD_NESTING}") from None
+
+
+def _read(record: Fields) -> Conversation:
+    bodies = (record, *(fields_of(decoded(record.get(key))) for key in _REQUEST_KEYS))
+    body = next((inner for inner in bodies if any(inner.get(key) is not None for key in HISTORY_KEYS)), None)
+    request, answered = read_request(body or record), _response(record)
+    if body is None and not answered:
+        keys = ", ".join(repr(str(key)[:30]) for key in list(record)[:6]) or "none"
+        raise InputError(f"not a conversation: it has no 'messages', 'input' or 'output' (its keys: {keys})")
+    messages = parse_logged([*request.messages, *answered])
+    if not any(placed.message.calls for placed in messages):
+        _refuse_unread_calls(record, messages)
+    if request.system:
+        messages.insert(0, Placed(Message("system", request.system), -1, ()))
+    return Conversation(thread_of(record, "id", "custom_id"), messages, request.tools)
+
+
+def _response(record: Fields) -> list[Any]:
+    """The reply that a record keeps apart from the request."""
+    if isinstance(response := decoded(record.get("response")), dict | list):
+        return read_response(fields_of(response).get("body") or response)
+    return read_response({key: decoded(record[key]) for key in _RESPONSE_KEYS if key in record})
+
+
+def _refuse_unread_calls(record: Fields, messages: list[Placed]) -> None:
+    """A conversation must not pass as one without calls if they are only kept in some other way."""
+    refuse_calls_within({key: decoded(record[key]) for key in _STRAY_KEYS if key in record})
+    for placed in messages:
+        if placed.message.role == "assistant" and (found := _CALL_IN_TEXT.search(placed.message.text)):
+            raise InputError(
+                f"message {placed.start}: {found[0][:40]!r} looks like a tool call written as text"
+            )

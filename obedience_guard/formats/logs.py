@@ -1,36 +1,78 @@
-"""Streams the conversations of a log: JSON Lines or a JSON array, plain or gzipped."""
+"""Streams the conversations in log files, whichever tool wrote them."""
 
-import gzip
 import io
-import re
+import sqlite3
 import sys
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from typing import Any
 
-from obedience_guard.core import limits
 from obedience_guard.core.errors import InputError
-from obedience_guard.formats.conversations import is_message, read_conversation, thread_of
-from obedience_guard.formats.messages import split_message
-from obedience_guard.formats.records import (
-    NOT_UTF8,
-    PIECE,
-    TOO_LONG,
-    Pieces,
-    Record,
-    UnreadableLogError,
-    items,
-    lines,
-)
+from obedience_guard.core.tools import ToolInfo
+from obedience_guard.formats.conversations import AUDIT_EVENTS, read_conversation
+from obedience_guard.formats.files import find_logs, read_records
+from obedience_guard.formats.layouts import inspect_ai
+from obedience_guard.formats.layouts.span import thread_of
+from obedience_guard.formats.layouts.traces import read_spans
+from obedience_guard.formats.line_store import LineStore
+from obedience_guard.formats.messages import is_message, split_message
+from obedience_guard.formats.records import Record
+from obedience_guard.formats.span_store import SpanStore
 
-_ARRAY = re.compile(r"\s*\[\s*([\[\]{]|$)")
-_GAP = {"type": "item_reference"}  # keeps the place of a message that could not be read
+_GAP = Record("", value={"type": "item_reference"})  # keeps the place of a message that could not be read
+_LABELS = ("kind", "earliest", "line")
 
 
-def open_log(path: str) -> Iterator[Record]:
-    """A record for each conversation in a file, or on standard input for `-`."""
+def open_log(*paths: str) -> Iterator[Record]:
+    """A record for each conversation in the files and folders, or on standard input for `-`.
+
+    What cannot be read comes as a record that fails to decode, and reading goes on. With several files, each
+    place begins with the file's name. Conversations that had to be joined come after the last file.
+
+    Raises:
+        InputError: A file cannot be opened, or a folder has no log.
+    """
+    files, _ = find_logs(paths)
+    return _conversations(_open(path, named=files != [paths[0]]) for path in files)
+
+
+def read_log(file: io.BufferedReader) -> Iterator[Record]:
+    """`open_log` for a file that is open."""
+    return _conversations([read_records(file)])
+
+
+def read_history(given: Any) -> tuple[list[Any], dict[str, ToolInfo]]:
+    """The messages to judge, and any tool definitions, from a list of messages or from an export.
+
+    An export is a record of a log, or one conversation's spans. It is cut after its last tool calls.
+
+    Raises:
+        InputError: It is a string or a single message, cannot be read, or holds more than one conversation.
+    """
+    if isinstance(given, str | bytes) or (not isinstance(given, list | tuple) and is_message(given)):
+        raise InputError("expected a conversation: put a single message in a list")
+    if isinstance(given, Mapping) or hasattr(given, "model_dump"):
+        values = [given]
+    else:
+        values = list(given)
+        if not values or is_message(values[0]) or read_spans(_plain(values[0])) is None:
+            return values, {}
+    records = _conversations([(Record(f"record {n}", value=_plain(v)) for n, v in enumerate(values, 1))])
+    found = [read_conversation(record.decode()) for record in records]
+    if len(found) != 1:
+        raise InputError(f"expected one conversation, and found {len(found)}; `scan` reads many")
+    messages = [placed.message for placed in found[0].messages]
+    end = max((index + 1 for index, message in enumerate(messages) if message.calls), default=len(messages))
+    return messages[:end], found[0].tools
+
+
+def _plain(record: Any) -> Any:
+    if hasattr(record, "model_dump"):
+        return record.model_dump(mode="json")
+    return dict(record) if isinstance(record, Mapping) else record
+
+
+def _open(path: str, *, named: bool) -> Iterator[Record]:
     with ExitStack() as stack:
         try:
             file = stack.enter_context(
@@ -38,101 +80,69 @@ def open_log(path: str) -> Iterator[Record]:
             )
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        yield from read_log(file)
+        for record in read_records(file):
+            yield record._replace(place=f"{path}, {record.place}") if named else record
 
 
-def read_log(file: io.BufferedReader) -> Iterator[Record]:
-    """What cannot be read comes as a record that fails to decode, and reading goes on wherever it can."""
-    records = _records(file)
-    for skipped, record in enumerate(records):
+def _conversations(files: Iterable[Iterable[Record]]) -> Iterator[Record]:
+    # With no name, SQLite makes a private file that is gone when the connection or the process ends.
+    with closing(sqlite3.connect("")) as database:
         try:
-            if is_message(value := record.decode()):
-                yield from _gather(chain([record], records), [_GAP] * skipped)
-                return
-            read_conversation(value)
-        except InputError:
-            yield record
-        else:
-            yield from chain([record], records)
+            spans, lines = SpanStore(database), LineStore(database)
+            for number, records in enumerate(files):
+                sorter = _FileSorter(spans, lines, number)
+                for record in records:
+                    yield from sorter.sort(record)
+            yield from lines.conversations()
+            yield from spans.conversations()
+        except sqlite3.OperationalError as error:
+            raise InputError(f"cannot sort the log in a temporary file ({error}); set TMPDIR") from None
 
 
-def _records(file: io.BufferedReader) -> Iterator[Record]:
-    source = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(b"\x1f") else file
-    with io.TextIOWrapper(source, encoding="utf-8-sig", errors="surrogateescape") as text:
+class _FileSorter:
+    """Passes on one file's whole conversations, and puts aside the records that are only parts of one."""
+
+    def __init__(self, spans: SpanStore, lines: LineStore, number: int) -> None:
+        self._spans, self._lines, self._number = spans, lines, number
+        self._of_messages: bool | None = None  # whether each record is one message, once that is known
+        self._gaps = 0
+        self._name: str | int | None = None
+        self._array = 0
+
+    def sort(self, record: Record) -> Iterator[Record]:
         try:
-            yield from _lines_or_items(_pieces(text))
-        except UnreadableLogError as error:
-            yield Record(f"line {error.args[0]}", problem=f"{error.args[1]}; the rest was not read")
-
-
-def _pieces(text: io.TextIOWrapper) -> Pieces:
-    line = 1
-    try:
-        while piece := text.readline(PIECE):
-            yield line, piece
-            line += piece.endswith("\n")
-    except (OSError, EOFError, zlib.error) as error:
-        raise UnreadableLogError(line, f"the file is damaged or cut short ({error})") from None
-
-
-def _lines_or_items(pieces: Pieces) -> Iterator[Record]:
-    """Tells lines from a document by how the log begins, since its name may be anything."""
-    filled = (piece for piece in pieces if not piece[1].isspace())
-    if (first := next(filled, None)) is None:
-        return
-    head, (line, start) = [first], first
-    if "\0" in start[:4]:
-        raise UnreadableLogError(line, f"{NOT_UTF8} (save it as UTF-8, plain or gzipped)")
-    value, document = _decoded(start), False
-    if _ARRAY.match(start):  # a line that is one list of messages may be the first of many
-        document = value is None or not value or not is_message(value[0])
-    elif (
-        value is None
-        and start.lstrip().startswith("{")
-        and start.endswith("\n")
-        and (second := next(filled, None))
-    ):
-        head.append(second)  # an object spread over lines, or only a bad first line?
-        document = second[1].startswith((" ", "\t", '"')) and _decoded(second[1]) is None
-    yield from (items if document else lines)(chain(head, pieces))
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return Record("", text=text).decode()
-    except InputError:
-        return None
-
-
-def _gather(records: Iterator[Record], messages: list[Any]) -> Iterator[Record]:
-    """In a log of single messages, those that follow each other under one name are one conversation."""
-    seen: set[object] = set()
-    current, key, size = None, None, 0
-    for record in records:
-        try:
-            split_message(value := record.decode())
-            if not is_message(value):
-                raise InputError("not a single message, as the records before it are")
+            value = record.decode()
+            fields = value if isinstance(value, dict) else {}
+            if inspect_ai.is_log(fields):
+                for number, sample in enumerate(fields["samples"], 1):
+                    yield Record(f"{record.place}, sample {number}", value=sample)
+            elif {"version", "event", "policy", "on_hold"} <= fields.keys():
+                self._lines.add(record, AUDIT_EVENTS, thread_of(fields))
+            elif (spans := read_spans(value)) is not None:
+                labels = {key: fields.get(key) for key in _LABELS if "line" in fields}
+                for span in spans:
+                    self._spans.add(span, record.place, labels)
+            elif not self._keep_message(record, value):
+                yield record
         except InputError as error:
+            self._gaps += 1
             yield Record(record.place, problem=str(error))
-            messages.append(_GAP)
-            continue
-        name = thread_of(value)
-        if current and (record.array, name) != key and (name is not None or record.array != current.array):
-            yield current._replace(size=size)
-            current, messages, size = None, [], 0
-        if current is None:
-            key = (record.array, name)
-            current = Record(record.place, value={"id": name, "messages": messages}, array=record.array)
-            if key in seen:
-                current = current._replace(
-                    problem=f"conversation {name!r} goes on after another; sort the log"
-                )
-            seen.add(key)
-        size += record.size
-        if size > limits.RECORD_CHARACTERS:
-            current = Record(current.place, problem=TOO_LONG, array=current.array)
-        else:
-            messages.append(value)
-    if current:
-        yield current._replace(size=size)
+
+    def _keep_message(self, record: Record, value: Any) -> bool:
+        """In a log of single messages, one that names no conversation belongs with the one before it."""
+        if self._of_messages is None:
+            if not is_message(value):
+                read_conversation(value)
+            self._of_messages = is_message(value)
+        if not self._of_messages:
+            return False
+        if not is_message(value):
+            split_message(value)
+            raise InputError("not a single message, as the records before it are")
+        if (name := thread_of(value)) is not None or record.array != self._array:
+            self._name, self._array = name, record.array
+        scope = (self._number, record.array) if self._name is None or record.array else None
+        for entry in [*[_GAP._replace(place=record.place)] * self._gaps, record]:
+            self._lines.add(entry, "messages", self._name, scope)
+        self._gaps = 0
+        return True

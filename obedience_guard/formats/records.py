@@ -74,7 +74,7 @@ def lines(pieces: Pieces) -> Iterator[Record]:
 
 
 def items(pieces: Pieces) -> Iterator[Record]:
-    """The items of each top-level array, and each top-level object."""
+    """The items of each top-level array, each top-level object, and the samples of an Inspect log."""
     builder, depth, deepest, floor = ijson.ObjectBuilder(), 0, 0, 0
     count = arrays = start = began = 0
     for line, position, events in _events(pieces):
@@ -82,6 +82,10 @@ def items(pieces: Pieces) -> Iterator[Record]:
             if depth == 0:
                 floor = event == "start_array"
                 arrays += floor
+            elif (depth, floor, event) == (1, 0, "start_array") and _at_samples(builder):
+                floor = 2
+            elif (depth, floor, event) == (2, 2, "end_array"):
+                floor = _HOPELESS_DEPTH  # Nothing after the samples is needed.
             outside = depth < floor or (depth == floor and event == "end_array")
             if depth == floor and not outside:
                 builder, deepest, start = ijson.ObjectBuilder(), 0, line
@@ -102,6 +106,10 @@ def items(pieces: Pieces) -> Iterator[Record]:
             raise UnreadableLogError(line, f"item {count + 1} is {_TOO_DEEP}")
         if position - began > limits.RECORD_CHARACTERS:
             raise UnreadableLogError(line, f"item {count + 1} is {TOO_LONG}")
+
+
+def _at_samples(builder: Any) -> bool:
+    return getattr(builder, "key", None) == "samples" and "eval" in builder.value
 
 
 def _events(pieces: Pieces) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:

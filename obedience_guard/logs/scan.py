@@ -100,7 +100,7 @@ class Summary:
 
 def scan_record(guard: Guard, record: Record) -> Scanned:
     try:
-        name, placed = read_conversation(record.decode())
+        name, placed, _ = read_conversation(record.decode())
     except InputError as error:
         return Scanned(record.place, str(error))
     messages = [entry.message for entry in placed]

@@ -75,7 +75,7 @@ def test_a_log_with_no_message_understood_is_an_error(run, log):
     ("arguments", "cause"),
     [
         (["absent.jsonl"], "absent.jsonl: No such file"),
-        ([ROOT], "directory"),
+        ([ROOT / "docs"], "directory has no file"),
         ([SAMPLE, "--policy", "defualt"], "'default'"),
     ],
 )

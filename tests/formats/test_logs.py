@@ -146,9 +146,23 @@ def test_a_bad_message_line_keeps_its_place():
     assert (problem, conversation) == ("line 2: unknown role 'bot'", ("line 1", 8))
 
 
-def test_interleaved_conversations_are_not_read_as_separate_ones():
-    *_, problem = scan(jsonl(*({"role": "user", "content": "Hi", "session_id": name} for name in "aba")))
-    assert problem == "line 3: conversation 'a' goes on after another; sort the log"
+@pytest.mark.parametrize("key", ["session_id", "sessionId", "threadId", "ConversationID"])
+def test_interleaved_messages_are_sorted_into_their_conversations(key):
+    log = [{**message, key: name} for message in chat() for name in "ab"]
+    assert scan(jsonl(*log)) == [("a", 8), ("b", 8)]
+
+
+def test_a_reply_that_was_logged_a_block_at_a_time_is_one_reply():
+    log = [
+        {
+            "type": message["role"],
+            "sessionId": "s",
+            "message": {**message, "id": f"m{index}", "content": [block]},
+        }
+        for index, message in enumerate(anthropic())
+        for block in message["content"]
+    ]
+    assert scan(jsonl(*log)) == [("s", len(log) - 2)]
 
 
 def test_a_record_past_the_limit_is_refused(monkeypatch):

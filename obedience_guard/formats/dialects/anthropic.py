@@ -51,6 +51,8 @@ def _parts(content: list[object]) -> Iterator[Part]:
     for raw in content:
         if is_call_or_result(block := fields_of(raw)):
             yield read_block(block)
+            if "tool_type" in block:  # Inspect keeps a provider's call and its result in one block.
+                yield make_result(block.get("id"), result_text(block.get("result")), block.get("error"))
         else:
             refuse_unread_call(block)
             if words := words_of([raw]):

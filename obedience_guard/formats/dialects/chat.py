@@ -8,25 +8,28 @@ from obedience_guard.formats.common import (
     fields_of,
     list_at,
     make_call,
+    make_result,
     role_of,
     string_at,
 )
 from obedience_guard.formats.content import refusal_in, refuse_unread_call, result_text, words_of
 from obedience_guard.formats.endings import note_ending
 
-_CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
+_CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "invalid_tool_calls")
 
 
 def read(data: Fields) -> list[Message]:
-    """Reads a message, or a completion's choice with the message inside it."""
-    if "role" in (inner := fields_of(data.get("message"))):
-        data = {"finish_reason": data.get("finish_reason") or data.get("stop_reason"), **inner}
+    """Reads a message. Inspect's differ only in how they name a tool and mark its failure."""
     role, content = role_of(data), data.get("content")
     _refuse_unread(data)
-    own_id, name = string_at(data, "id") or None, string_at(data, "name")
+    own_id = string_at(data, "id") or string_at(data, "message_id") or string_at(data, "messageId") or None
+    name = string_at(data, "name") or string_at(data, "function")
     if role == "tool":
-        call_id, failed = str(data.get("tool_call_id") or ""), data.get("status") == "error"
-        return [Message(role, result_text(content), own_id, call_id=call_id, failed=failed, name=name)]
+        call_id, error = data.get("tool_call_id") or data.get("toolCallId"), data.get("error")
+        text = result_text(content) or result_text(fields_of(error).get("message") or error or None)
+        result = make_result(call_id, text, error or data.get("status") == "error", name)
+        result.id = own_id
+        return [result]
     if role != "assistant":
         return [Message(role, words_of(content), own_id, name=name)]
     reply = Message(role, words_of(content), own_id, calls_in(data), name=name)
@@ -37,19 +40,21 @@ def read(data: Fields) -> list[Message]:
 
 def calls_in(data: Fields) -> tuple[Call, ...]:
     """The calls under `tool_calls`, or the one under the older `function_call`."""
-    listed = list_at(data, "tool_calls") or ([data["function_call"]] if data.get("function_call") else ())
+    listed = list_at(data, "tool_calls") or list_at(data, "toolCalls")
+    if not listed and (older := data.get("function_call")):
+        listed = [older]
     return tuple(_call(fields_of(call), index) for index, call in enumerate(listed))
 
 
 def _call(call: Fields, index: int) -> Call:
-    inner = fields_of(call.get("function") or call.get("custom") or call)
+    inner = fields_of(call.get("function") or call.get("custom")) or call
     args = inner.get("args") or inner.get("arguments") or inner.get("input")
-    return make_call(call.get("id"), inner.get("name"), args, index)
+    return make_call(call.get("id"), inner.get("name", call.get("function")), args, index)
 
 
 def _refuse_unread(data: Fields) -> None:
     """A message in an unknown format must not pass as one with no words or no calls."""
     refuse_unread_call(data, _CALL_KEYS)
-    for key in ("parts",) if "content" in data else ("parts", "text", "value", "body", "message"):
+    for key in () if "content" in data else ("text", "value", "body", "message"):
         if data.get(key):
             raise InputError(f"a message with {key!r} belongs to a format that is not supported")

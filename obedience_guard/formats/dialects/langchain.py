@@ -57,7 +57,8 @@ def read(data: Fields) -> list[Message]:
 
 
 def _read_reply(data: Fields, extra: Fields, reply: Message) -> list[Message]:
-    content, earlier = data.get("content"), []
+    content = data.get("content")
+    earlier: list[Message] = []
     # Releases from before `invalid_tool_calls`, and some tracers, keep calls only among the extras or blocks.
     complete = "invalid_tool_calls" in data
     calls = chat.calls_in(data)
