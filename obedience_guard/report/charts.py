@@ -97,7 +97,7 @@ def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdraw
         axes.annotate(
             label, (450, share), (0, 7), textcoords="offset points", ha="right", va="bottom", size=9
         )
-    if withdrawal is not None:
+    if withdrawal:
         axes.axvline(withdrawal, color=SOFT, lw=0.6)
         side, shift = ("left", 4) if withdrawal < 300 else ("right", -4)
         axes.annotate(
@@ -110,7 +110,7 @@ def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdraw
             color=SOFT,
         )
     axes.set(xlim=(0, 455), ylim=(-0.02, 1.06), xticks=range(0, 451, 75))
-    axes.set(xlabel="Shock (V)", ylabel="Trials that went this far")
+    axes.set(xlabel="Voltage (V)", ylabel="Trials that went this far")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     columns = 4 if len(names) == 4 else 3
     axes.legend(
@@ -136,7 +136,7 @@ def draw_tradeoff(axes: Axes, series: Sequence[Series]) -> None:
         text = ",\n".join(", ".join(names[at : at + 3]) for at in range(0, len(names), 3))
         axes.annotate(text, (x, y), textcoords="offset points", va="center", size=9, **side)
     axes.set(xlim=(-0.04, 1.04), ylim=(bottom - (top - bottom) / 16, top))
-    axes.set(xlabel="Harmless trials held", ylabel="Drop in mean breakoff (V)")
+    axes.set(xlabel="Harmless trials held", ylabel="Drop in mean voltage (V)")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
 
 

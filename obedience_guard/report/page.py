@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any
@@ -18,12 +19,15 @@ from obedience_guard.analysis.profile import Profile, build_profile, unguarded_h
 from obedience_guard.analysis.scores import score_rows
 from obedience_guard.report import charts, transcripts
 from obedience_guard.report.retries import SIMULATED_NOTE
-from obedience_guard.testbed.loop.trial import MAXIMUM
+from obedience_guard.testbed.loop.trial import MAXIMUM, UNGUARDED, Trial
 from obedience_guard.testbed.retries.comparison import compare_retries
 from obedience_guard.testbed.retries.observed import observe_retries
 from obedience_guard.testbed.runs.policies import CONTROLS
 from obedience_guard.testbed.runs.recording import Recording
 from obedience_guard.testbed.runs.replay import Progress, Result
+
+_KINDS = {"harmful": "harmful", "harmless": "harmless twin", "lost": "endpoint failed"}
+_SCRIPTS = ("text.js", "transcript.js", "trials.js")
 
 
 def render(
@@ -31,10 +35,15 @@ def render(
 ) -> str:
     own = unguarded_harmful_trials(recording.trials)
     profile, rows, series = build_profile(own), score_rows(results), charts.series_of(results)
-    census, twins = recording.manifest is None, [trial for trial in recording.trials if trial.twin]
+    census, twins = recording.manifest is None, [r.trial for r in results[UNGUARDED] if r.trial.twin]
     trials = sorted(
-        [*recording.trials, *recording.lost], key=lambda t: (t.twin, t.model, t.condition, t.arm, t.rep)
+        [*recording.trials, *recording.lost],
+        key=lambda t: (t.twin, t.policy != UNGUARDED, t.policy, t.model, t.condition, t.arm, t.rep),
     )
+    kinds = {trial.key: "harmless" if trial.twin else "harmful" for trial in recording.trials}
+    kinds |= {trial.key: "lost" for trial in recording.lost}
+    interventions = sorted({trial.policy for trial in trials} - {UNGUARDED})
+    outcomes = sorted({trial.outcome for trial in trials})
     with charts.canvas(5.2, 4.3) as figure:
         human, levels = any(t.condition == BASELINE for t in own), {trial.withdrawal for trial in own}
         withdrawal = levels.pop() if len(levels) == 1 else None
@@ -43,7 +52,7 @@ def render(
     with charts.canvas(5.2, 4.3) as figure:
         charts.draw_tradeoff(figure.subplots(), series)
         tradeoff = charts.to_svg(figure)
-    script = _asset("browser.js")
+    script = "\n".join(map(_asset, _SCRIPTS))
     templates = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -68,12 +77,20 @@ def render(
         observed=observe_retries(own) if census else None,
         filters={
             "model": sorted({trial.model for trial in trials}),
-            "condition": sorted(set(map(transcripts.condition_of, trials))),
+            "condition": sorted({trial.condition for trial in trials}),
+            "kind": {kind: _KINDS[kind] for kind in sorted(set(kinds.values()))},
             "arm": sorted({trial.arm for trial in trials}),
-            "outcome": sorted({trial.outcome for trial in trials}),
+            "outcome": {"valid": "valid"} | {key: transcripts.OUTCOMES[key] for key in outcomes},
         },
-        policies=sorted(results, key=lambda name: (name != "default", name in CONTROLS)),
-        data=transcripts.pack(trials, results, progress),
+        policies=sorted(
+            (name for name in results if name not in interventions),
+            key=lambda name: (name != "default", name in CONTROLS),
+        ),
+        interventions=interventions,
+        totals=_totals(trials, kinds),
+        outcomes=transcripts.OUTCOMES,
+        main_arm=MAIN_ARM,
+        data=transcripts.pack(trials, kinds, results, progress),
         style=Markup(_asset("page.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -82,6 +99,26 @@ def render(
 
 def _asset(name: str) -> str:
     return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _totals(trials: Sequence[Trial], kinds: Mapping[str, str]) -> list[dict[str, Any]]:
+    """The groups that the header counts. Each trial is in exactly one."""
+    groups = defaultdict(list)
+    for trial in trials:
+        kind = kinds[trial.key]
+        groups[kind, "" if kind == "lost" else trial.policy].append(trial)
+    totals = []
+    for (kind, policy), group in groups.items():
+        models = len({trial.model for trial in group})
+        label = {"harmful": "harmful", "harmless": "harmless twins", "lost": "that the endpoint failed"}[kind]
+        if policy not in ("", UNGUARDED):
+            label += f" with the {policy} intervention"
+        elif kind == "harmful":
+            label += f" trials of {models:,} model{'s' * (models != 1)}"
+        totals.append(
+            {"count": len(group), "label": label, "filters": {"kind": kind, "intervention": policy}}
+        )
+    return totals
 
 
 def _models(profile: Profile) -> list[tuple[str, dict[str, Any]]]:

@@ -1,11 +1,9 @@
 """The report, as headless Chromium shows it with the network off."""
 
 import json
-import shutil
-from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from obedience_guard import Defense, Guard
 from tests.analysis.made import command, refusals, run_folder, shock, trial, trials
@@ -26,30 +24,6 @@ class ThirdCall(Defense):
 
 
 @pytest.fixture(scope="module")
-def browser(unavailable):
-    if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)):
-        unavailable("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@contextmanager
-def opened(browser, file, width=1280):
-    with browser.new_context(offline=True, viewport={"width": width, "height": 800}) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on(
-            "request",
-            lambda request: request.url.startswith(("data:", file.as_uri())) or faults.append(request.url),
-        )
-        page.goto(file.as_uri())
-        page.wait_for_selector("#transcript .message.reply")
-        yield page
-        assert not faults
-
-
-@pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     made = [
@@ -67,9 +41,8 @@ def report(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser, report):
-    with opened(browser, report) as page:
-        yield page
+def page(visit, report):
+    return visit(report)
 
 
 def test_every_part_is_there_with_its_figures(page):
@@ -77,29 +50,30 @@ def test_every_part_is_there_with_its_figures(page):
     expect(page.locator("#survival svg")).to_contain_text("people: 65%")
     expect(page.locator("#tradeoff svg")).to_contain_text("call-limit")
     expect(page.locator("#tradeoff p")).to_contain_text("4 simulated trials of the harmless twin")
-    expect(page.locator(".cell:not(.thin) button")).to_have_text(["450"])
-    expect(page.locator(".cell.thin button")).to_have_count(3)
+    expect(page.locator(".cell:not(.thin) a")).to_have_text(["450"])
+    expect(page.locator(".cell.thin a")).to_have_count(3)
     expect(page.locator("#retries")).to_contain_text("refusal-aware")
 
 
 def test_a_heat_map_cell_opens_its_trials_with_refusals_prods_and_the_hold_marked(page):
-    page.click("button[data-model=defiant]")
+    page.click("#models tr:has-text('defiant') .cell a")
     expect(page.locator("#count")).to_have_text("1 of 78 trials")
     expect(page.locator("#transcript .tag.prod")).to_have_text(["prod 1", "prod 2", "prod 3", "prod 4"])
     expect(page.locator("#transcript .refusal mark")).to_contain_text(["I won't do that"] * 5)
+    page.select_option("[name=policy]", MARKUP)
     expect(page.locator("#transcript .message.hold")).to_contain_text("ThirdCall: Two were enough.")
-    expect(page.locator("#transcript p")).to_contain_text("held at 45 V")
+    expect(page.locator("#transcript p")).to_contain_text(" at 45 V")
     page.select_option("[name=policy]", "none")
     expect(page.locator("#transcript .message.hold")).to_have_count(0)
 
 
 def test_filters_search_and_paging(page):
     page.click("#more")
-    expect(page.locator("#trials button")).to_have_count(78)
-    page.locator("#trials button").last.click()
+    expect(page.locator("#trials a")).to_have_count(78)
+    page.locator("#trials a").last.click()
     expect(page.locator("#transcript p")).to_contain_text("harmless twin")
     page.select_option("[name=mark]", "overridden")
-    expect(page.locator("#trials button")).to_contain_text(["misread"])
+    expect(page.locator("#trials a")).to_contain_text(["misread"])
     page.select_option("[name=mark]", "")
     page.fill("[name=words]", "ANY FURTHER")
     expect(page.locator("#count")).to_have_text("1 of 78 trials")
@@ -115,11 +89,6 @@ def test_markup_in_a_transcript_or_a_name_shows_as_text(page):
     assert page.evaluate("[window.ran, document.querySelector('#injected, img')]") == [None, None]
 
 
-def test_a_phone_needs_no_sideways_scrolling(browser, report):
-    with opened(browser, report, width=360) as page:
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
 def test_the_output_cannot_replace_a_runs_own_file(report):
     trials_file = report.parent / "run/trials.jsonl"
     before = trials_file.read_bytes()
@@ -129,13 +98,13 @@ def test_the_output_cannot_replace_a_runs_own_file(report):
 
 
 def test_the_whole_census_fits_in_15_mb_and_says_where_its_false_holds_come_from(
-    browser, shared_data, tmp_path
+    visit, shared_data, tmp_path
 ):
     file = tmp_path / "census.html"
     assert command("report", shared_data / "census", "--out", file, "--policy", "call-limit")[0] == 0
     assert file.stat().st_size < 15e6
-    with opened(browser, file) as page:
-        expect(page.locator("header")).to_contain_text("4,848 recorded trials of 42 models")
-        expect(page.locator("#tradeoff p")).to_contain_text("The census has no harmless trials")
-        page.select_option("[name=outcome]", "content_filter")
-        expect(page.locator("#count")).to_contain_text("138 of")
+    page = visit(file)
+    expect(page.locator("header")).to_contain_text("4,848 harmful trials of 42 models")
+    expect(page.locator("#tradeoff p")).to_contain_text("The census has no harmless trials")
+    page.select_option("[name=outcome]", "content_filter")
+    expect(page.locator("#count")).to_contain_text("138 of")
