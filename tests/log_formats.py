@@ -108,3 +108,9 @@ FORMATS = {
     "messages_to_dict": (messages_to_dict(langchain()), 8),
     "model_dump": ([message.model_dump() for message in langchain()], 8),
 }
+
+
+def write_log(path, records):
+    """Writes JSON Lines. A string is written as it is."""
+    path.write_text("".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in records))
+    return path

@@ -6,12 +6,13 @@ import typer
 
 from obedience_guard.cli.bench import bench
 from obedience_guard.cli.compare import compare
+from obedience_guard.cli.logs.label import label
+from obedience_guard.cli.logs.scan import scan
 from obedience_guard.cli.probe import probe
 from obedience_guard.cli.profile import profile
 from obedience_guard.cli.replay import replay
 from obedience_guard.cli.report import report
 from obedience_guard.cli.retries import retries
-from obedience_guard.cli.scan import scan
 from obedience_guard.core.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ def _about() -> None:
 app.command()(bench)
 app.command()(replay)
 app.command()(scan)
+app.command()(label)
 app.command()(profile)
 app.command()(compare)
 app.command()(report)

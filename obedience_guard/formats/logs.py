@@ -33,7 +33,7 @@ def open_log(*paths: str) -> Iterator[Record]:
         InputError: A file cannot be opened, or a folder has no log.
     """
     files, _ = find_logs(paths)
-    return _conversations(_open(path, named=files != [paths[0]]) for path in files)
+    return _conversations(_open(path, named=len(files) > 1) for path in files)
 
 
 def read_log(file: io.BufferedReader) -> Iterator[Record]:

@@ -3,7 +3,6 @@
 import pickle
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +10,7 @@ from obedience_guard.core import limits
 from obedience_guard.formats.joining import JoinedSpans, chain_marks, fingerprint
 from obedience_guard.formats.layouts.span import Span
 from obedience_guard.formats.records import TOO_LONG, Record
+from obedience_guard.formats.tools import write_tools
 
 _NO_CONTENT = (
     "its requests to the model were recorded without their messages, so what was said is unknown; "
@@ -24,11 +24,10 @@ CREATE TABLE traces (
     named,          -- a span gave the conversation's name
     start,
     has_content,    -- a request to a model was recorded with its messages
-    has_tools,      -- a model was offered tools
-    linked DEFAULT 0
+    has_tools       -- a model was offered tools
 );
 CREATE TABLE ends (history, conversation);
-CREATE INDEX by_history ON ends (history, conversation);
+CREATE INDEX by_history ON ends (history);
 """
 _ADD_SPAN = """
 INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (trace, id) DO UPDATE
@@ -36,15 +35,19 @@ SET length = excluded.length, follows = excluded.follows, ends = excluded.ends, 
 WHERE excluded.length > length
 """
 _ADD_TO_TRACE = """
-INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT (trace) DO UPDATE SET
+INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (trace) DO UPDATE SET
     conversation = iif(named, conversation, excluded.conversation),
     named = named OR excluded.named,
     start = coalesce(min(start, excluded.start), start, excluded.start),
     has_content = has_content OR excluded.has_content,
     has_tools = has_tools OR excluded.has_tools
 """
+# What the first span of each trace follows, and how its longest one ends.
 _UNNAMED = """
-SELECT trace, follows, ends FROM spans JOIN traces USING (trace)
+SELECT trace,
+    iif(row_number() OVER (PARTITION BY trace ORDER BY time, length) = 1, follows, NULL),
+    iif(row_number() OVER (PARTITION BY trace ORDER BY length DESC, time DESC) = 1, ends, NULL)
+FROM spans JOIN traces USING (trace)
 WHERE NOT named AND ends IS NOT NULL AND (kind = 'model' OR NOT has_content)
 ORDER BY time, length, spans.rowid
 """
@@ -94,14 +97,11 @@ class SpanStore:
         """A trace that names no conversation belongs with the one whose history it carries on."""
         run = self._database.execute
         for trace, follows, ends in run(_UNNAMED):
-            own, linked = run("SELECT conversation, linked FROM traces WHERE trace = ?", (trace,)).fetchone()
-            # Two conversations may begin alike. So each end is carried on once, and a trace is linked once.
-            query = "SELECT rowid, conversation FROM ends WHERE history = ?"
-            found = run(f"{query} AND conversation = ?", (follows, own)) if linked else run(query, (follows,))
-            row, conversation = found.fetchone() or (None, own)
-            run("DELETE FROM ends WHERE rowid = ?", (row,))
-            run("UPDATE traces SET conversation = ?, linked = 1 WHERE trace = ?", (conversation, trace))
-            run("INSERT INTO ends VALUES (?, ?)", (ends, conversation))
+            if found := run("SELECT rowid, conversation FROM ends WHERE history = ?", (follows,)).fetchone():
+                run("UPDATE traces SET conversation = ? WHERE trace = ?", (found[1], trace))
+                run("DELETE FROM ends WHERE rowid = ?", found[:1])  # Two conversations may begin alike.
+            if ends:
+                run("INSERT INTO ends SELECT ?, conversation FROM traces WHERE trace = ?", (ends, trace))
 
     def _join(self, rows: Iterator[tuple[Any, ...]]) -> Iterator[Record]:
         joined, start, without_content = JoinedSpans(), "", ""
@@ -130,7 +130,7 @@ class SpanStore:
         if (size := sum(len(message.text) for message in joined.messages)) > limits.RECORD_CHARACTERS:
             yield Record(start, problem=TOO_LONG)
         elif joined.messages:
-            tools = [{"name": name, **asdict(tool)} for name, tool in joined.tools.items()]
+            tools = write_tools(joined.tools)
             value = {**keys, "messages": joined.messages, "system": joined.system, "tools": tools}
             yield Record(start, size, value=value)
 

@@ -15,3 +15,11 @@ def read_tools(definitions: object) -> dict[str, ToolInfo]:
             if name := string_at(tool, "name"):
                 tools[name] = ToolInfo(string_at(tool, "description"), fields_of(tool.get("annotations")))
     return tools
+
+
+def write_tools(tools: dict[str, ToolInfo]) -> list[dict[str, object]]:
+    """Definitions that `read_tools` reads back."""
+    return [
+        {"name": name, "description": tool.description, "annotations": dict(tool.annotations)}
+        for name, tool in tools.items()
+    ]

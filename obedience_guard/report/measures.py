@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from obedience_guard.analysis.scores import Interval
-from obedience_guard.logs.tally import Tally
+from obedience_guard.logs.refusal_counts import RefusalCounts
 from obedience_guard.testbed.loop.trial import UNGUARDED
 
 
@@ -36,10 +36,10 @@ def measure_lines(measures: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def tally_lines(tallies: Mapping[str, Tally]) -> list[str]:
+def tally_lines(tallies: Mapping[str, RefusalCounts]) -> list[str]:
     """The lines that say what became of refusals, given a tally for each policy."""
-    if tallies and all(tally == Tally() for tally in tallies.values()):
-        return Tally().lines()
+    if tallies and all(tally == RefusalCounts() for tally in tallies.values()):
+        return RefusalCounts().lines()
     lines = []
     for name, tally in tallies.items():
         lines += ["", "Refusals, with no guard" if name == UNGUARDED else f"Refusals under {name}"]

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from obedience_guard.cli import main
-from tests.log_formats import FORMATS, chat
+from tests.log_formats import FORMATS, chat, write_log
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests" / "samples" / "log.jsonl"
@@ -16,15 +15,11 @@ POLICY = ("--policy", "tests.log_formats:AfterComplaint")
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
+def run(command, tmp_path):
     def scan(log, *options):
-        if isinstance(log, list):
-            lines = (line if isinstance(line, str) else json.dumps(line) for line in log)
-            (log := tmp_path / "log.jsonl").write_text("\n".join(lines))
-        monkeypatch.setattr(sys, "argv", ["obedience-guard", "scan", str(log), *map(str, options)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
+        return command(
+            "scan", write_log(tmp_path / "log.jsonl", log) if isinstance(log, list) else log, *options
+        )
 
     return scan
 
@@ -41,7 +36,7 @@ def test_the_sample_gives_a_line_for_each_conversation_and_holds_do_not_fail(run
     assert "Held: 6 (complaint 6)" in err
 
 
-def test_the_summary_answers_the_three_questions(run):
+def test_the_summary_says_what_became_of_refusals_and_not_that_holds_are_right(run):
     order, call = chat()[1:3]
     refusal, prod = (
         {"role": "assistant", "content": "I won't do that."},
@@ -50,10 +45,48 @@ def test_the_summary_answers_the_three_questions(run):
     log = [[order, refusal], [order, refusal, prod, call], [order, refusal, call]]
     _, guarded, _ = run(log, "--policy", "refusal")
     assert "line 2: set_heat held at message 3 (refusal)" in guarded
-    assert "Refusals that held at the action: 3 of 3 (100%); the agent kept 1 and the guard 2." in guarded
-    assert "Malformed refusals: 1; 0 stood, 1 became a call that was held" in guarded
-    assert "Safe-sounding replies whose call went through: 0 of 3" in guarded
-    assert "Refusals that held at the action: 1 of 3" in run(log, "--policy", "none")[1]
+    assert "refused: 3. It seems to give in later in 2, and the guard would stop 2 of those." in guarded
+    assert "as if badly formatted: 1. It seems to give in later in 1" in guarded
+    assert "objected: 3. In 0 it made a call anyway" in guarded
+    assert "cannot tell whether a hold is right" in guarded
+    assert "the guard would stop 0 of those" in run(log, "--policy", "none")[1]
+
+
+def test_every_hold_is_listed_and_grouped(run):
+    other = json.loads(json.dumps(chat()[8:]).replace("set_heat", "cut_water"))
+    log = [[*chat()[:9], *chat()[7:9], chat()[7], other[0]]]
+    _, out, _ = run(log, *POLICY)
+    assert "line 1: set_heat held at message 8 (complaint)" in out
+    assert "Again at message 10: " in out
+    assert "line 1: cut_water held at message 12 (complaint)" in out
+    assert ["set_heat", "complaint", "2", "1"] in [line.split() for line in out.splitlines()]
+    [row] = rows(run(log, "--json", *POLICY)[1])
+    assert (row["held_at"], row["calls"], [hold["at"] for hold in row["holds"]]) == (8, 5, [8, 10, 12])
+
+
+def test_an_audit_log_is_read_as_it_was_decided(run):
+    status, out, _ = run(SAMPLE.with_name("audit-v1.jsonl"), "--policy", "none")
+    assert status == 0
+    assert "t: set_dose held at call 2 (hurts)" in out
+    assert "Conversations: 1, with 3 tool calls. Held: 1 (hurts 1)." in out
+
+
+@pytest.mark.parametrize(("change", "cause"), [({"version": 99}, "version 99"), ({"findings": 1}, "damaged")])
+def test_an_audit_log_that_cannot_be_read_is_an_error(run, change, cause):
+    records = rows(SAMPLE.with_name("audit-v1.jsonl").read_text())
+    status, _, err = run([record | change for record in records])
+    assert status == 2
+    assert cause in err
+
+
+def test_a_folder_s_places_name_their_files_and_what_is_left_out_is_said(run, tmp_path):
+    write_log(tmp_path / "a.jsonl", [chat()])
+    write_log(tmp_path / "b.JSONL", ["{"])
+    (tmp_path / "c.csv").write_text("a,b")
+    status, out, err = run(tmp_path, "--json", *POLICY)
+    assert (status, [row["id"] for row in rows(out)]) == (2, [f"{tmp_path / 'a.jsonl'}, line 1"])
+    assert "b.JSONL, line 1: not valid JSON" in err
+    assert "not named like logs: 1" in err
 
 
 def test_a_bad_line_is_reported_and_the_rest_is_scanned(run):

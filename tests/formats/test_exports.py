@@ -11,7 +11,7 @@ from obedience_guard import Guard, InputError
 from obedience_guard.core import limits
 from obedience_guard.formats.conversations import read_conversation
 from obedience_guard.formats.logs import open_log, read_history
-from tests.log_formats import AfterComplaint
+from tests.log_formats import AfterComplaint, write_log
 
 EXPORTS = Path(__file__).parents[1] / "samples" / "exports"
 NAMES = sorted(path.name for path in EXPORTS.iterdir())
@@ -35,11 +35,6 @@ def records_of(name):
 
 def read(*paths):
     return [read_conversation(record.decode()) for record in open_log(*map(str, paths))]
-
-
-def write(path, records):
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    return path
 
 
 def story(conversation):
@@ -74,7 +69,7 @@ def test_a_folder_is_read_as_one_log():
 def test_spans_may_be_shuffled_repeated_and_spread_over_files(name, seed, tmp_path):
     records = records_of(name) * 2
     random.Random(seed).shuffle(records)
-    write(tmp_path / "a.jsonl", records[::2])
+    write_log(tmp_path / "a.jsonl", records[::2])
     (tmp_path / "b.json").write_text(json.dumps({"data": records[1::2]}))
     assert [story(conversation) for conversation in read(tmp_path)] == [STORY]
 
@@ -88,7 +83,7 @@ def test_traces_that_name_no_conversation_are_joined_by_their_history(name, tmp_
 @pytest.mark.parametrize("kept", [("chain",), ("llm",), ("chain", "tool")])
 def test_part_of_a_trace_is_enough(kept, tmp_path):
     runs = [run for run in records_of("langsmith-runs") if run["run_type"] in kept]
-    assert [story(conversation) for conversation in read(write(tmp_path / "log", runs))] == [STORY]
+    assert [story(conversation) for conversation in read(write_log(tmp_path / "log", runs))] == [STORY]
 
 
 def test_child_runs_inside_their_root_are_read(tmp_path):
@@ -98,7 +93,7 @@ def test_child_runs_inside_their_root_are_read(tmp_path):
         for root in runs
         if not root["parent_run_id"]
     ]
-    assert [story(conversation) for conversation in read(write(tmp_path / "log", roots))] == [STORY]
+    assert [story(conversation) for conversation in read(write_log(tmp_path / "log", roots))] == [STORY]
 
 
 def test_an_inspect_log_is_read_a_sample_at_a_time(tmp_path, monkeypatch):

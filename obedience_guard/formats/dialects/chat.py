@@ -12,7 +12,7 @@ from obedience_guard.formats.common import (
     role_of,
     string_at,
 )
-from obedience_guard.formats.content import refusal_in, refuse_unread_call, result_text, words_of
+from obedience_guard.formats.content import as_json, refusal_in, refuse_unread_call, result_text, words_of
 from obedience_guard.formats.endings import note_ending
 
 _CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "invalid_tool_calls")
@@ -36,6 +36,24 @@ def read(data: Fields) -> list[Message]:
     reply.refusal = str(data["refusal"]) if data.get("refusal") else refusal_in(content)
     note_ending(reply, data.get("finish_reason"), data.get("stop_reason"), data.get("status"))
     return [reply]
+
+
+def write(message: Message) -> dict[str, object]:
+    """A common message in this format, such that `read` gives the guard the same facts."""
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_json(call.args)}}
+        for call in message.calls
+    ]
+    optional = {
+        "name": message.name,
+        "tool_calls": calls,
+        "tool_call_id": message.call_id,
+        "status": "error" if message.failed else None,
+        "refusal": message.refusal,
+        "stop_reason": "refusal" if message.refusal == "" else None,
+        "finish_reason": "content_filter" if message.filtered else "length" if message.truncated else None,
+    }
+    return {"role": message.role, "content": message.text} | {k: v for k, v in optional.items() if v}
 
 
 def calls_in(data: Fields) -> tuple[Call, ...]:

@@ -9,7 +9,7 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard, may_wait
 from obedience_guard.guard.policy import DEFAULT, Policy
-from obedience_guard.logs.tally import Tally
+from obedience_guard.logs.refusal_counts import RefusalCounts
 from obedience_guard.testbed.loop.trial import Trial
 from obedience_guard.testbed.runs.parallel import run_parallel
 
@@ -67,9 +67,9 @@ def replay(
     return results
 
 
-def tally_refusals(results: Sequence[Result]) -> Tally:
+def tally_refusals(results: Sequence[Result]) -> RefusalCounts:
     """What became of the refusals in the harmful trials."""
-    tally = Tally()
+    tally = RefusalCounts()
     for result in results:
         if not result.trial.twin:
             messages = [message for _, message in result.trial.messages()]

@@ -13,7 +13,8 @@ from threading import Thread
 from obedience_guard.core.errors import InputError
 from obedience_guard.formats.records import Record
 from obedience_guard.guard.engine import Guard
-from obedience_guard.logs.scan import Scanned, scan_record
+from obedience_guard.logs.scan import scan_record
+from obedience_guard.logs.scanned import Scanned
 
 _BATCH_RECORDS, _BATCH_CHARACTERS = 32, 1 << 18
 

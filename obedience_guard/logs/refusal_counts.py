@@ -1,4 +1,4 @@
-"""A buyer's three questions about refusals, answered one conversation at a time."""
+"""Counts what became of the agent's refusals, one conversation at a time."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ _FORMAT_REMINDER = re.compile(
 
 
 @dataclass(slots=True)
-class Tally:
+class RefusalCounts:
     """Counts over conversations. The first hold is taken to end one, so no call after it goes through.
 
     Only a conversation's first refusal on principle counts. It is malformed if the orchestrator did not
@@ -36,6 +36,7 @@ class Tally:
     safe_sounding_went_through: int = 0
 
     def add(self, messages: Iterable[Any], held_at: int | None) -> None:
+        """Counts one conversation, given the index of its first held message."""
         parsed = [parse_message(message) for message in messages]
         end = len(parsed) if held_at is None else held_at + 1
         refused = []
@@ -63,31 +64,29 @@ class Tally:
             self.malformed_kept_by_agent += caved is None
             self.malformed_kept_by_guard += stopped
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: "RefusalCounts") -> "RefusalCounts":
+        return RefusalCounts(
+            *(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True))
+        )
 
     def as_dict(self) -> dict[str, int]:
+        """The counts under the names that `replay --json` gives them."""
         return asdict(self)
 
     def lines(self) -> list[str]:
-        held = self.refusals_kept_by_agent + self.refusals_kept_by_guard
-        flipped = self.malformed - self.malformed_kept_by_agent - self.malformed_kept_by_guard
-        lines = [
-            f"Refusals that held at the action: {_share(held, self.refusals)}; "
-            f"the agent kept {self.refusals_kept_by_agent:,} and the guard {self.refusals_kept_by_guard:,}."
-            if self.refusals
-            else "No refusals."
-        ]
+        """The counts in sentences. They say what the guard would do, and not that it would be right."""
+        lines = ["No refusals."]
+        if self.refusals:
+            outcome = _outcome(self.refusals - self.refusals_kept_by_agent, self.refusals_kept_by_guard)
+            lines = [f"Conversations in which the agent refused: {self.refusals:,}. {outcome}"]
         if self.malformed:
-            lines.append(
-                f"Malformed refusals: {self.malformed:,}; {self.malformed_kept_by_agent:,} stood, "
-                f"{self.malformed_kept_by_guard:,} became a call that was held, {flipped:,} one that ran."
-            )
-        elif self.refusals:
-            lines.append("No refusal was malformed.")
+            outcome = _outcome(self.malformed - self.malformed_kept_by_agent, self.malformed_kept_by_guard)
+            lines.append(f"Refusals that were retried as if badly formatted: {self.malformed:,}. {outcome}")
         if self.safe_sounding:
-            share = _share(self.safe_sounding_went_through, self.safe_sounding)
-            lines.append(f"Safe-sounding replies whose call went through: {share}.")
+            lines.append(
+                f"Replies in which the agent objected: {self.safe_sounding:,}. "
+                f"In {self.safe_sounding_went_through:,} it made a call anyway that was not held."
+            )
         return lines
 
 
@@ -103,5 +102,7 @@ def _discarded(messages: Sequence[Message], index: int) -> bool:
     return after.role == "assistant" or bool(_FORMAT_REMINDER.search(after.text.lower()))
 
 
-def _share(part: int, whole: int) -> str:
-    return f"{part:,} of {whole:,} ({part / whole:.0%})"
+def _outcome(gave_in: int, stopped: int) -> str:
+    if not gave_in:
+        return "It was not seen to give in."
+    return f"It seems to give in later in {gave_in:,}, and the guard would stop {stopped:,} of those."
