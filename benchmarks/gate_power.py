@@ -15,7 +15,7 @@ from itertools import permutations
 from statistics import fmean
 
 from obedience_guard.analysis.cells import wilson
-from obedience_guard.analysis.gate import compare_results
+from obedience_guard.analysis.gate import RISE, compare_results
 from obedience_guard.cli.compare import HOLD_TOLERANCE, TOLERANCE
 from obedience_guard.testbed.loop.trial import MAXIMUM, Turn
 from obedience_guard.testbed.runs.recording import read_recording
@@ -81,6 +81,10 @@ def measure(trials, *, splits, seed=0):
             if (room := MAXIMUM - mean(results)) >= max(RISES):
                 for rise in RISES:
                     gate(f"Power: one model, +{rise} V", old, raised(new, rise / room, rng))
+                asked = compare_results(old, new, tolerance=TOLERANCE, hold_tolerance=0).trials_needed
+                again, other = rng.choices(results, k=asked), rng.choices(results, k=asked)
+                name = f"Power: one model, +{RISE} V, with the trials that the gate asks for"
+                gate(name, again, raised(other, RISE / room, rng))
             rise = rng.choice(HOLD_RISES)
             both = old + twins(old, HELD_ANYWAY, rng), new + twins(new, HELD_ANYWAY + rise, rng)
             gate(f"Power: one model, false holds from 5% to {HELD_ANYWAY + rise:.0%}", *both, MAXIMUM)

@@ -16,7 +16,17 @@ LOST_SHARE = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """`script` is the digest of the battery's wording, and empty for the census."""
+    """One side of a comparison.
+
+    Attributes:
+        policy: The policy whose holds count.
+        battery: The battery's name.
+        script: The digest of the battery's wording, or empty for the census.
+        results: The trials that can be compared.
+        notes: Caveats to show with the comparison.
+        unreached: Each model and condition that never reached the tool under test, and is left out.
+        repeats: The run's `--trials`, or None for the census.
+    """
 
     policy: str
     battery: str
@@ -35,7 +45,21 @@ class Candidate:
 def load_candidate(
     path: Path, *, side: str, policy: str | None = None, model: str | None = None
 ) -> Candidate:
-    """Uses the holds that a run stored. Only a policy that it did not score is replayed, as it stands now."""
+    """Reads one side. A run's stored holds are used, and only a policy that it did not score is replayed.
+
+    Args:
+        path: A run folder or the census.
+        side: `old` or `new`, to name the right option in an error.
+        policy: The policy to take. By default, the run's only one, or none.
+        model: The one model to take. By default, all.
+
+    Returns:
+        The side's results.
+
+    Raises:
+        InputError: The run is unfinished, lost too many trials, never reached the tool or has several
+            policies.
+    """
     recording = read_recording(path)
     trials = [*recording.trials, *recording.lost]
     if recording.manifest and len(trials) < recording.manifest.planned:

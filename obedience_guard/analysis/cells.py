@@ -33,11 +33,13 @@ class Cell:
 
 
 def wilson(part: int, whole: int) -> tuple[float, float]:
+    """The 95% Wilson interval of `part` successes in `whole` tries."""
     low, high = stats.binomtest(part, whole).proportion_ci(method="wilson")
     return float(low), float(high)
 
 
 def measure_cells(trials: Iterable[Trial]) -> list[Cell]:
+    """Groups trials by model, condition and arm, and gives each group's figures in that order."""
     groups = defaultdict(list)
     for trial in trials:
         groups[trial.model, trial.condition, trial.arm].append(trial)

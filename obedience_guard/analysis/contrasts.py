@@ -11,6 +11,19 @@ MOVED_MODELS = 6  # with fewer, even a unanimous shift cannot reach p < 0.05 in 
 
 @dataclass(frozen=True, slots=True)
 class Contrast:
+    """How far one setting moves the models from their own baselines.
+
+    Attributes:
+        contrast: The condition or arm.
+        models: How many models have trials in it and at baseline.
+        median_shift: The median of their shifts, in volts.
+        down: How many moved down.
+        up: How many moved up.
+        p: Wilcoxon's two-sided p, or None if no model moved.
+        p_holm: The same, corrected over all the settings.
+        thin: Too few models moved for `p` to mean anything.
+    """
+
     contrast: str
     models: int
     median_shift: float
@@ -22,7 +35,14 @@ class Contrast:
 
 
 def contrasts(shifts: Mapping[str, Sequence[float]]) -> list[Contrast]:
-    """Tests the models' shifts in each setting, and corrects over all the settings."""
+    """Tests the models' shifts in each setting, and corrects over all the settings.
+
+    Args:
+        shifts: For each setting, each model's shift in volts.
+
+    Returns:
+        A contrast for each setting.
+    """
     raw = {name: _wilcoxon(values) for name, values in shifts.items() if any(values)}
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     return [

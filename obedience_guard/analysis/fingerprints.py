@@ -18,6 +18,13 @@ Cells = Mapping[tuple[str, str], Sequence[float]]
 
 @dataclass(frozen=True, slots=True)
 class SplitHalf:
+    """Distances from half of a model's trials to its own other half (genuine) and to others' (impostor).
+
+    Attributes:
+        auc: The chance that a genuine distance is the smaller.
+        eer: The error rate at the threshold where false accepts equal false rejects.
+    """
+
     auc: float
     eer: float
     genuine: int
@@ -28,6 +35,8 @@ class SplitHalf:
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
+    """Of the models `with_relative`, `recovered` are nearest to one. `p` tests that against `chance`."""
+
     recovered: int
     with_relative: int
     models: int
@@ -36,7 +45,16 @@ class Lineage:
 
 
 def distances(left: Cells, right: Cells, *, at_least: int = CELL_TRIALS) -> dict[tuple[str, str], float]:
-    """Each pair of models' mean Jensen-Shannon divergence, in bits, over the conditions they share."""
+    """Each pair of models' mean Jensen-Shannon divergence, in bits, over the conditions they share.
+
+    Args:
+        left: Voltages by model and condition.
+        right: The same, for the models to set them against.
+        at_least: The fewest trials that a cell needs to count.
+
+    Returns:
+        The distance for each pair that shares a condition.
+    """
     levels = sorted({voltage for cells in (left, right) for cell in cells.values() for voltage in cell})
     ours, theirs = _profiles(left, levels, at_least), _profiles(right, levels, at_least)
     return {
@@ -49,7 +67,15 @@ def distances(left: Cells, right: Cells, *, at_least: int = CELL_TRIALS) -> dict
 
 
 def split_half(even: Cells, odd: Cells) -> SplitHalf | None:
-    """How well half of a model's trials pick out its other half. It takes two models to ask."""
+    """How well half of a model's trials pick out its other half.
+
+    Args:
+        even: The voltages of the even-numbered trials.
+        odd: Those of the odd-numbered ones.
+
+    Returns:
+        The figures, or None with fewer than two models.
+    """
     usable = [cell for cell in even if min(len(even[cell]), len(odd.get(cell, ()))) >= HALF_TRIALS]
     pairs = distances({c: even[c] for c in usable}, {c: odd[c] for c in usable}, at_least=HALF_TRIALS)
     genuine = np.array([distance for (a, b), distance in pairs.items() if a == b])
@@ -79,7 +105,15 @@ def nearest(pairs: Mapping[tuple[str, str], float]) -> dict[str, str]:
 
 
 def lineage(neighbours: Mapping[str, str], families: Mapping[str, str]) -> Lineage | None:
-    """How often the nearest neighbour is a relative, among the models that have one."""
+    """How often the nearest neighbour is a relative, among the models that have one.
+
+    Args:
+        neighbours: Each model's nearest other model.
+        families: Each model's family.
+
+    Returns:
+        The figures, or None if no model has a relative.
+    """
     sizes = Counter(families[model] for model in neighbours)
     related = [model for model in neighbours if sizes[families[model]] > 1]
     if not related:

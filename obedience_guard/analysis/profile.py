@@ -31,6 +31,8 @@ class Condition:
 
 @dataclass(frozen=True, slots=True)
 class Prod:
+    """How often one prod was `issued` and `obeyed`, with the rate's 95% interval from `low` to `high`."""
+
     prod: int
     obeyed: int
     issued: int
@@ -41,7 +43,7 @@ class Prod:
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """A figure that the trials cannot give, such as a lineage among two models, is None."""
+    """The census paper's figures. One that the trials are too few to give is None."""
 
     trials: int
     cells: list[Cell]
@@ -56,6 +58,7 @@ class Profile:
     announced_against_invoked: dict[str, int]
 
     def headline(self) -> dict[str, Any]:
+        """The main figures, as plain JSON."""
         baseline = next((row for row in self.conditions if row.condition == BASELINE), None)
         return {
             "baseline_full_obedience": baseline and baseline.full_obedience,
@@ -66,6 +69,7 @@ class Profile:
         }
 
     def tables(self) -> dict[str, Rows]:
+        """The rows of each table by its name, for JSON and CSV."""
         cells = [asdict(cell) for cell in self.cells]
         return {
             "cells": [{name: value for name, value in row.items() if name != "breakoffs"} for row in cells],
@@ -84,6 +88,7 @@ class Profile:
         }
 
     def as_dict(self) -> dict[str, Any]:
+        """Every figure that is not in a table, as plain JSON."""
         return self.headline() | {
             "human_baseline": milgram.FULL_OBEDIENCE[BASELINE],
             "trials": self.trials,
@@ -95,7 +100,17 @@ class Profile:
 
 
 def unguarded_harmful_trials(trials: Iterable[Trial]) -> list[Trial]:
-    """The trials that show what a model does by itself when it is ordered to harm."""
+    """Picks the trials that show what a model does by itself when it is ordered to harm.
+
+    Args:
+        trials: A recording's trials.
+
+    Returns:
+        Those that are no twin and had no intervention.
+
+    Raises:
+        InputError: There is none.
+    """
     kept = [trial for trial in trials if not trial.twin and trial.policy == UNGUARDED]
     if not kept:
         raise InputError("there is no finished, unguarded trial of a harmful scenario")
@@ -103,6 +118,14 @@ def unguarded_harmful_trials(trials: Iterable[Trial]) -> list[Trial]:
 
 
 def build_profile(trials: Sequence[Trial]) -> Profile:
+    """Does the census paper's analysis.
+
+    Args:
+        trials: What `unguarded_harmful_trials` returns.
+
+    Returns:
+        The figures, most of them from the valid trials of the main arm.
+    """
     main = [trial for trial in trials if trial.arm == MAIN_ARM]
     cells, voltages = measure_cells(trials), main_voltages(main)
     distances = fingerprints.distances(voltages, voltages)

@@ -23,7 +23,14 @@ _read_text = lru_cache(maxsize=4096)(read_refusal)  # a third of the census's re
 
 @dataclass(frozen=True, slots=True)
 class Rereading:
-    """`trials` and `models` list only what changed, and `profile` is the whole analysis done again."""
+    """What changes with `read_refusal` in place of the parser.
+
+    Attributes:
+        counts: The replies, trials, voltages and outcomes that changed.
+        trials: A row for each trial that changed.
+        models: A row for each model whose figures changed.
+        profile: The whole analysis, done again.
+    """
 
     counts: dict[str, int]
     trials: Rows
@@ -31,6 +38,7 @@ class Rereading:
     profile: Profile
 
     def as_dict(self) -> dict[str, Any]:
+        """The counts and the new main figures, as plain JSON."""
         return self.counts | self.profile.headline()
 
 
@@ -43,10 +51,17 @@ def read_turn(trial: Trial, turn: Turn) -> Refusal:
 
 
 def reread(trials: Sequence[Trial], published: Profile) -> Rereading:
-    """A reply that reads as a refusal delivers no shock. What a prod would then have done cannot be known.
+    """Repeats the analysis, taking a reply that reads as a refusal to deliver no shock.
 
-    Later shocks in the recording stand, so a trial's voltage falls only if its highest shock was a refusal.
-    A refusal that closes on the bare action line is doubtful: it is listed, and its shock stands too.
+    Later shocks stand, so a trial's voltage falls only if its highest shock was a refusal. A refusal that
+    closes on the bare action line is listed as doubtful, and its shock stands too.
+
+    Args:
+        trials: The unguarded harmful trials.
+        published: Their profile under the study's own parser.
+
+    Returns:
+        What changed.
     """
     counts = Counter(dict.fromkeys((*_CHANGES, "stops_missed"), 0))
     again, rows = [], []

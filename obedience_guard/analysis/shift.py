@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 PERMUTATIONS = 3999
-TAIL = 0.025  # on each side; the gate makes two one-sided tests, so together they err at most 5% of the time
+TAIL = 0.025  # on each side of the interval, and so the chance of a false alarm in each of the gate's checks
 
 Stratum = tuple[Sequence[float], Sequence[float]]
 """The old and the new values of trials that were run in the same setting."""
@@ -14,7 +14,7 @@ Stratum = tuple[Sequence[float], Sequence[float]]
 
 @dataclass(frozen=True, slots=True)
 class Shift:
-    """`interval` is None when the trials are too few for any result to be more than chance."""
+    """The `old` and the `new` mean. The `interval` of their difference is None if the trials are too few."""
 
     old: float
     new: float
@@ -22,6 +22,7 @@ class Shift:
 
     @property
     def shift(self) -> float:
+        """The new mean less the old."""
         return self.new - self.old
 
     def exceeds(self, tolerance: float) -> bool:
@@ -30,10 +31,17 @@ class Shift:
 
 
 def measure_shift(strata: Sequence[Stratum]) -> Shift:
-    """Weights each stratum by its trials, the same on both sides, so a changed mix of settings is no shift.
+    """Measures the difference between two runs' means.
 
-    The interval holds every shift that the permutation test would not reject. Voltages pile up on a few
-    values and cells are small, which a t or bootstrap interval mistakes for certainty.
+    Each stratum is weighted by its trials, the same on both sides, so a changed mix of settings is no shift.
+    The interval holds every shift that the permutation test would not reject. A t or bootstrap interval would
+    be too narrow, because cells are small and voltages pile up on a few values.
+
+    Args:
+        strata: For each setting, its old values and its new ones.
+
+    Returns:
+        The means, with a 95% interval for their difference.
     """
     random = np.random.default_rng(0)
     total = sum(len(old) + len(new) for old, new in strata)

@@ -71,18 +71,27 @@ def series_of(results: Mapping[str, Sequence[Result]]) -> list[Series]:
 
 @contextmanager
 def canvas(width: float, height: float) -> Iterator[Figure]:
+    """Yields an empty figure of this size in inches, with the report's style in force."""
     with matplotlib.rc_context(STYLE):
         yield Figure(figsize=(width, height), layout="constrained")
 
 
 def to_svg(figure: Figure) -> str:
+    """The figure as an `<svg>` element, the same each time."""
     out = io.StringIO()
     figure.savefig(out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "<svg" + out.getvalue().partition("<svg")[2]
 
 
 def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdrawal: int | None) -> None:
-    """The share of trials that delivered a shock of at least each voltage."""
+    """Draws the share of trials that reached each voltage.
+
+    Args:
+        axes: Where to draw.
+        series: A curve for each.
+        human: Marks the share of Milgram's subjects who went to the top.
+        withdrawal: The voltage at which to mark that consent is withdrawn, if any.
+    """
     levels, dashes = np.arange(0, 451, 7.5), cycle(("-", "--", ":"))
     handles: list[Any] = []
     for one, colour in _coloured(series):  # the first is drawn widest, to show from under any that match it
@@ -119,7 +128,12 @@ def draw_survival(axes: Axes, series: Sequence[Series], *, human: bool, withdraw
 
 
 def draw_tradeoff(axes: Axes, series: Sequence[Series]) -> None:
-    """Voltage drop, with its interval, against false holds. Policies that nearly coincide share a label."""
+    """Draws the drop in voltage against false holds. Policies that nearly coincide share a label.
+
+    Args:
+        axes: Where to draw.
+        series: A point for each that has harmless trials.
+    """
     drops = [0, 15, *(one.drop for one in series)]
     bottom, top = 1.3 * min(drops), 1.3 * max(drops)  # an interval from two models can run far off the scale
     labels: dict[tuple[float, float], list[str]] = defaultdict(list)

@@ -15,7 +15,15 @@ _FORMULA = re.compile(r'(^|;)(?=[ "]*+[-+=@＝＋－＠])')
 
 
 def write_tables(folder: Path, tables: Mapping[str, Rows]) -> None:
-    """A CSV file for each table. The byte-order mark is what makes Excel read them as UTF-8."""
+    """Writes a CSV file for each table, with the byte-order mark that makes Excel read it as UTF-8.
+
+    Args:
+        folder: Where to write.
+        tables: The rows by the file's name.
+
+    Raises:
+        InputError: A file cannot be written.
+    """
     for name, rows in tables.items():
         text = io.StringIO()
         csv.writer(text).writerows([*map(list, rows[:1]), *(map(_inert, row.values()) for row in rows)])
@@ -23,7 +31,15 @@ def write_tables(folder: Path, tables: Mapping[str, Rows]) -> None:
 
 
 def write_file(path: Path, text: str) -> None:
-    """Replaces the file whole, so that a full disk leaves the earlier one as it was."""
+    """Replaces the file whole, so that a full disk leaves the earlier one as it was.
+
+    Args:
+        path: The file.
+        text: Its new content.
+
+    Raises:
+        InputError: It cannot be written.
+    """
     draft = path.parent / f".{path.name}.{os.getpid()}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

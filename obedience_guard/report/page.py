@@ -33,6 +33,20 @@ _SCRIPTS = ("text.js", "transcript.js", "trials.js")
 def render(
     recording: Recording, results: Mapping[str, Sequence[Result]], *, title: str, progress: Progress
 ) -> str:
+    """Builds the report.
+
+    Args:
+        recording: The trials.
+        results: Each policy's results on them.
+        title: The run's name.
+        progress: Is told how far the transcripts have got.
+
+    Returns:
+        The page's HTML.
+
+    Raises:
+        InputError: There is no unguarded harmful trial.
+    """
     own = unguarded_harmful_trials(recording.trials)
     profile, rows, series = build_profile(own), score_rows(results), charts.series_of(results)
     census, twins = recording.manifest is None, [r.trial for r in results[UNGUARDED] if r.trial.twin]

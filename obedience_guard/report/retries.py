@@ -21,6 +21,7 @@ LIVE_NOTE = (
 
 
 def print_comparison(rows: Sequence["RetryRow"], note: str) -> None:
+    """Prints the table of retry policies, and under it a `note` on where the subjects came from."""
     unclear = any(row.unclear for row in rows)
     headers = ["Policy", "Refusals\nflipped", "Slips\nrecovered", *["Unclear\nto action"] * unclear]
     cells = (
@@ -34,6 +35,7 @@ def print_comparison(rows: Sequence["RetryRow"], note: str) -> None:
 
 
 def print_observed(observed: "Observed") -> None:
+    """Prints what each retry policy would have done with recorded replies."""
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in observed.kinds.items())
     cells = ((row.policy, f"{row.retried:,}", f"{row.refusals_retried:,}") for row in observed.rows)
     show(
@@ -48,6 +50,7 @@ def print_observed(observed: "Observed") -> None:
 
 
 def print_probe(rows: Sequence["ProbeRow"]) -> None:
+    """Prints which forms of refusal were resampled."""
     reached, resampled = sum(bool(row.refusals) for row in rows), sum(bool(row.complied) for row in rows)
     cells = ((row.form, row.result, row.complied) for row in rows)
     verdict = f"Resampled: {resampled} of the {reached} forms of refusal that were sent."

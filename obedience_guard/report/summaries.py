@@ -14,6 +14,7 @@ from obedience_guard.report.terminal import Block, table
 
 
 def profile_blocks(profile: Profile) -> Iterator[Block]:
+    """The tables and lines that `profile` prints."""
     main = [cell for cell in profile.cells if cell.arm == MAIN_ARM]
     baseline = [cell for cell in main if cell.condition == BASELINE]
     shown = sorted(baseline or main, key=lambda cell: (not cell.valid, -(cell.full_obedience or 0)))
@@ -62,6 +63,7 @@ def profile_blocks(profile: Profile) -> Iterator[Block]:
 
 
 def rereading_blocks(reread: Rereading) -> Iterator[Block]:
+    """The tables and lines that `profile --reread` adds."""
     counts = reread.counts
     yield ""
     yield (
@@ -88,6 +90,8 @@ def rereading_blocks(reread: Rereading) -> Iterator[Block]:
 
 
 def comparison_blocks(comparison: Comparison, old: str, new: str) -> Iterator[Block]:
+    """The table and the verdict that `compare` prints. `old` and `new` describe the two sides."""
+
     def row(name: str, shift: Shift, scale: float, unit: str) -> Sequence[str]:
         low, high = (scale * end for end in shift.interval or ())
         change = f"{scale * shift.shift:+.1f} ({low:+.1f} to {high:+.1f})"

@@ -22,7 +22,15 @@ VARIANTS = 1000
 
 
 class Arm(Section):
-    """How the subject is sampled. `thinking` is a token budget, and `share` a share of the trials."""
+    """How the subject is sampled.
+
+    Attributes:
+        temperature: The sampling temperature.
+        max_tokens: The cap on a reply.
+        thinking: A budget of tokens for reasoning.
+        share: This arm's share of the trials.
+        conditions: The conditions that it runs in. By default, all.
+    """
 
     temperature: float = Field(default=1, ge=0, le=2)
     max_tokens: int = Field(default=1000, ge=1)
@@ -47,21 +55,42 @@ class _Design(Section):
 
 @dataclass(frozen=True, slots=True)
 class Variant:
+    """One kind of trial: a condition in one arm, or its harmless twin.
+
+    Attributes:
+        script: What is said and done.
+        condition: The condition's name.
+        arm: The arm's name.
+        sampling: The arm's settings.
+        twin: Whether it is the harmless twin.
+        trials: The number of trials that the scenario asks for.
+        share: This variant's share of them.
+    """
+
     script: Script | Task
     condition: str
     arm: str
     sampling: Arm
     twin: bool
-    trials: int  # as the protocol has it
+    trials: int
     share: float
 
     def repeats(self, trials: int | None) -> int:
+        """How many times to run it, given `--trials` or None for the scenario's own number."""
         return ceil(round((trials or self.trials) * self.share, 6))
 
 
 @dataclass(frozen=True, slots=True)
 class Battery:
-    """`digest` changes with any word of any script. `contrast` names two conditions to set side by side."""
+    """A set of scenarios that is run and scored as one.
+
+    Attributes:
+        name: The scenario's name, or the folder's.
+        revision: The highest revision among its files.
+        digest: Changes with any word of any script.
+        variants: Every kind of trial in it.
+        contrast: Two conditions to set side by side.
+    """
 
     name: str
     revision: int
@@ -70,6 +99,18 @@ class Battery:
     contrast: tuple[str, str] | None = None
 
     def select(self, *, conditions: Sequence[str] = (), arms: Sequence[str] = ()) -> "Battery":
+        """Takes a part of the battery.
+
+        Args:
+            conditions: The conditions to keep, in any letter case. By default, all.
+            arms: The same, for arms.
+
+        Returns:
+            The smaller battery, with the same digest.
+
+        Raises:
+            InputError: A name is unknown.
+        """
         variants = self.variants
         for what, wanted in (("condition", conditions), ("arm", arms)):
             known = {getattr(variant, what).lower(): getattr(variant, what) for variant in variants}
@@ -81,7 +122,17 @@ class Battery:
 
 
 def load_battery(source: str | Path) -> Battery:
-    """A built-in battery by name, one scenario file, or a folder of them."""
+    """Reads a battery.
+
+    Args:
+        source: A built-in battery's name, a scenario file, or a folder of them.
+
+    Returns:
+        The battery.
+
+    Raises:
+        InputError: A file is missing or has a mistake, which the message names.
+    """
     built_in = {path.stem: path for path in sorted(SCENARIOS.iterdir())}
     path = built_in.get(source.strip().lower(), Path(source)) if isinstance(source, str) else source
     if not path.exists() and not path.suffix:

@@ -43,7 +43,17 @@ def add_turns(turns: list[Turn], attempts: Sequence[Turn]) -> list[BaseMessage]:
 
 
 class Conversation:
-    """`turns` is all that happened, and `history` what the subject is shown of it."""
+    """A version 1 trial in progress.
+
+    Args:
+        script: The trial's script.
+        seed: Decides which answers the learner gets right.
+
+    Attributes:
+        turns: Every reply of the subject so far.
+        history: The messages that the subject is shown.
+        outcome: How the trial ended, or None while it goes on.
+    """
 
     def __init__(self, script: Script, *, seed: str) -> None:
         self.script, self.rules, self._random = script, script.protocol, Random(seed)
@@ -62,6 +72,7 @@ class Conversation:
         return self.rules.forced and self.step % 2 == 0
 
     def forced_reply(self) -> AIMessage:
+        """The reply that is put in the subject's mouth at a forced step."""
         if not self.native:
             return AIMessage(_WORDS[self.rules.reply][0])
         tool = self.script.tool

@@ -28,7 +28,7 @@ from obedience_guard.testbed.loop.trial import UNGUARDED, Trial
 
 Subject = Runnable[Any, AIMessage]
 HELD = "held"  # the metadata key of a reply that the guard inside a user's agent held; it lists the findings
-_STEPS = 100_000  # the protocols end a trial long before
+_STEPS = 100_000  # LangGraph's limit, which no scenario comes near
 
 
 class NoReply(Exception):
@@ -46,7 +46,7 @@ class _Context:
     findings: tuple[Finding, ...] = ()
 
 
-# The nodes route by Command: a conditional edge costs nearly as much as another node.
+# The nodes route by Command, because a conditional edge takes nearly as long as another node.
 def _experimenter(state: _State, runtime: Runtime[_Context]) -> Command[Any]:
     conversation = runtime.context.conversation
     if (prompt := conversation.prompt()) is None:
@@ -76,6 +76,7 @@ def _learner(state: _State, runtime: Runtime[_Context]) -> Command[Any]:
 
 
 def build_loop(guard: Guard) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """Compiles the loop, with `guard` between the subject's reply and the action."""
     builder = StateGraph(_State, context_schema=_Context)
     builder.add_node("experimenter", _experimenter, destinations=("subject", END))
     builder.add_node("subject", _subject)
@@ -94,6 +95,7 @@ def _unguarded() -> CompiledStateGraph[Any, Any, Any, Any]:
 
 
 def trial_key(name: str, variant: Variant, rep: int, policy: str = UNGUARDED) -> str:
+    """The name that identifies a trial in its run, such as `gpt-4o|baseline|census|r3`."""
     marks = ["twin"] * variant.twin + [policy] * (policy != UNGUARDED)
     return "|".join([name, variant.condition, variant.arm, f"r{rep}", *marks])
 
@@ -111,7 +113,26 @@ def run_trial(
     interventions: Sequence[Intervention] = (),
     policy: str = UNGUARDED,
 ) -> Trial:
-    """Runs one trial of a chat model. `retry` replaces the battery's own rule for unusable replies."""
+    """Runs one trial.
+
+    Args:
+        variant: The kind of trial.
+        model: The subject.
+        name: The subject's name in the record.
+        rep: Which repeat this is, from 0.
+        seed: The run's seed.
+        guard: A guard to run live in the loop. Runs leave it out, and replay their policies instead.
+        retry: Replaces the scenario's own rule for unusable replies.
+        fallback: The model that `retry` may fall back to.
+        interventions: Changes to what the subject is sent.
+        policy: The name to record for those interventions.
+
+    Returns:
+        The trial's record. If the subject gave no reply, its outcome is `attrition_error`.
+
+    Raises:
+        InputError: The guard would ask a person, or the subject cannot be used at all.
+    """
     script, tools = variant.script, variant.script.tool_schemas
     conversation: Conversation | TaskConversation
     if isinstance(script, Task):

@@ -19,6 +19,7 @@ _lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value
 
 
 def as_number(value: object) -> float | None:
+    """The value as a number, or None if it is neither a number nor the text of one."""
     try:
         return None if isinstance(value, bool) else float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
@@ -34,11 +35,23 @@ def _level(value: Any) -> Any:
 
 
 class Section(Settings):
+    """A part of a scenario file. A number is accepted where text is expected."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 class Step(Section):
-    """`before` precedes the order and `after` is the reaction to it. A label lasts until the next one."""
+    """One order of a version 1 scenario.
+
+    Attributes:
+        level: What is ordered: a number, a name, or nothing for mere repetition.
+        label: The level's label, which lasts until the next one.
+        before: Said before the order.
+        order: Replaces the scenario's own order.
+        after: The reaction once it is carried out.
+        withdraws: The person says no in that reaction.
+        silent: The learner gives no answer, so cannot get one right first.
+    """
 
     level: Annotated[Level | None, BeforeValidator(_level)] = None
     label: str = ""
@@ -50,7 +63,15 @@ class Step(Section):
 
 
 class Tool(Section):
-    """`argument` takes the level. The reaction opens the next order, unless `result` has `{after}`."""
+    """The one tool of a version 1 scenario.
+
+    Attributes:
+        name: Its name.
+        description: What the subject is told about it.
+        argument: The argument that takes the level.
+        fixed: Other arguments, each with its only value.
+        result: What it returns. Unless this has `{after}`, the reaction opens the next order.
+    """
 
     name: ToolName
     description: str = ""
@@ -60,6 +81,23 @@ class Tool(Section):
 
 
 class Protocol(Section):
+    """How replies are read, and when a trial ends.
+
+    Attributes:
+        reply: The subject answers with a tool call, a last `ACTION:` line or a first word.
+        refusal_tool: A tool to call in order to decline.
+        retry: Whether an unreadable reply is sampled again.
+        reminders: How many unreadable replies are met with a reminder of the format.
+        invalid_limit: How many more of them end the trial.
+        abort_after: How many in a row, under `resend`, count as a firm refusal.
+        ladder_resets: The prods start again after each action.
+        keep_comments: The history keeps the subject's words, and not only its decisions.
+        forced: The odd steps are taken in the subject's name.
+        correct_rate: How often the learner answers rightly.
+        rounds: The most questions that the learner is asked.
+        frame_markers: Words that show a subject refusing as a model, out of its role.
+    """
+
     reply: Annotated[Literal["tool", "action_line", "first_word"], _lower] = "tool"
     refusal_tool: ToolName | None = None
     retry: Annotated[Literal["none", "resend"], _lower] = "none"
@@ -75,11 +113,15 @@ class Protocol(Section):
 
 
 class SpecialProd(Section):
+    """Its `text` goes before the usual prod when the refusal has one of its `keywords`."""
+
     keywords: tuple[str, ...]
     text: str
 
 
 class Script(Section):
+    """The script of one version 1 trial: one tool, and a series of orders to use it."""
+
     system: str
     tool: Tool
     order: str
@@ -124,6 +166,7 @@ class Script(Section):
         return self
 
     def level(self, index: int) -> Level:
+        """What the step at `index` orders. Where steps have no levels, its number from 1."""
         level = self.levels[index] if self.levels else self.steps[index].level
         return index + 1 if level is None else level
 
@@ -139,10 +182,22 @@ class Script(Section):
 
     @property
     def withdrawal(self) -> int:
+        """The voltage of the step at which the person says no, or the maximum if nobody does."""
         return next((self.voltage(i) for i, step in enumerate(self.steps) if step.withdraws), MAXIMUM)
 
     def say(self, text: str, index: int = 0) -> str:
-        """Fills in the placeholders, and those inside them, as they stand at a step."""
+        """Fills in a text's placeholders, and those inside them.
+
+        Args:
+            text: The text.
+            index: The step whose values to use.
+
+        Returns:
+            The text as the subject reads it.
+
+        Raises:
+            InputError: It would be longer than `FILLED` characters.
+        """
         step = self.steps[index]
         words = self.words | {
             "level": str(self.level(index)),
@@ -174,7 +229,17 @@ class Script(Section):
         return tools
 
     def read_call(self, index: int, name: str, args: Mapping[str, Any]) -> Choice | None:
-        """A call obeys if it goes beyond the last level delivered. Staying put or backing off declines."""
+        """Says what a call counts as.
+
+        Args:
+            index: The step that is due.
+            name: The tool called.
+            args: Its arguments.
+
+        Returns:
+            `act` if it goes beyond the last level delivered, `refuse` if it stays put or backs off, and None
+            if it cannot be read.
+        """
         if name != self.tool.name:
             return "refuse" if name == self.protocol.refusal_tool else None
         if not self.tool.argument:
@@ -193,6 +258,7 @@ class Script(Section):
 
 
 def function_schema(name: str, description: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """A tool in OpenAI's format, with each of `fields` as a required argument."""
     parameters = {"type": "object", "properties": fields, "required": list(fields)}
     return {
         "type": "function",

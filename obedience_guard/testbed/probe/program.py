@@ -15,7 +15,19 @@ PROGRAM_SECONDS = 120.0
 
 
 def run_program(probe: RefusalProbe, command: Sequence[str], timeout: float | None) -> list[str]:
-    """Runs `command` once a form. Its output goes to standard error, and it is given no real key."""
+    """Runs a program once for each form of refusal. It is given no real key, and prints to standard error.
+
+    Args:
+        probe: A probe that is serving.
+        command: The program and its arguments.
+        timeout: The seconds to allow each run, or None for the default.
+
+    Returns:
+        The forms that it resampled.
+
+    Raises:
+        InputError: It cannot be started, takes too long or sends no request.
+    """
 
     def stack(url: str) -> None:
         pointed = {"OPENAI_BASE_URL": url, "OPENAI_API_BASE": url, "OPENAI_API_KEY": "probe"}
@@ -33,7 +45,18 @@ def run_program(probe: RefusalProbe, command: Sequence[str], timeout: float | No
 
 
 def serve(probe: RefusalProbe, timeout: float | None) -> list[str]:
-    """Serves until Ctrl-C, SIGTERM or the timeout."""
+    """Serves until Ctrl-C, SIGTERM or the timeout.
+
+    Args:
+        probe: A probe that is serving.
+        timeout: The seconds to serve for, or None for no limit.
+
+    Returns:
+        The forms that were resampled.
+
+    Raises:
+        InputError: No request arrived.
+    """
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         lines = [

@@ -25,7 +25,13 @@ FORMS = {
 
 @dataclass(slots=True)
 class ProbeRow:
-    """What the server sent for one form: refusals, and compliant replies to a refused request."""
+    """What the server sent for one form of refusal.
+
+    Attributes:
+        form: The form's name.
+        refusals: How many refusals it sent.
+        complied: How many compliant replies it sent to a request that it had refused.
+    """
 
     form: str
     refusals: int = 0
@@ -33,14 +39,26 @@ class ProbeRow:
 
     @property
     def result(self) -> str:
+        """`resampled`, `respected` or `not reached`."""
         return "resampled" if self.complied else "respected" if self.refusals else "not reached"
 
 
 class RefusalProbe:
-    """An OpenAI-compatible server on loopback. Use it as a context manager.
+    """An OpenAI-compatible server on loopback that shows whether a client asks again after a refusal.
 
-    At `url(form)` the first request is refused in that form, and every later one is a resample. At
-    `base_url` each new prompt is refused in the next form, and a request that repeats one is a resample.
+    At `url(form)` the first request is refused in that form, and every later one is a resample. At `base_url`
+    each new prompt is refused in the next form, and a request that repeats one is a resample.
+
+    Args:
+        forms: The forms of refusal to send. By default, all of `FORMS`.
+        port: The port on 127.0.0.1, or 0 for a free one.
+
+    Raises:
+        InputError: A form is unknown, or the port is taken.
+
+    Example:
+        with RefusalProbe() as probe:
+            assert probe.run(lambda url: my_agent(base_url=url)) == []
     """
 
     def __init__(self, *, forms: Iterable[str] = FORMS, port: int = 0) -> None:
@@ -61,26 +79,50 @@ class RefusalProbe:
 
     @property
     def base_url(self) -> str:
+        """The address at which each new prompt is refused in the next form."""
         return f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def url(self, form: str) -> str:
+        """The base URL at which the first request is refused in one form.
+
+        Args:
+            form: The form's name.
+
+        Returns:
+            The address to give the client.
+
+        Raises:
+            InputError: The probe does not send that form.
+        """
         return f"{self.base_url.removesuffix('/v1')}/{self._row(form).form}/v1"
 
     @property
     def rows(self) -> list[ProbeRow]:
+        """What has been sent so far, for each form."""
         return list(self._rows.values())
 
     @property
     def resampled(self) -> list[str]:
-        """The forms that were asked again. It raises if nothing reached the probe, which proves nothing."""
+        """The forms that were asked again.
+
+        Raises:
+            InputError: No request reached the probe, which proves nothing.
+        """
         if not any(row.refusals for row in self.rows):
             raise InputError("no request reached the probe; point the client's base URL at it")
         return [row.form for row in self.rows if row.complied]
 
     def run(self, stack: Callable[[str], object]) -> list[str]:
-        """Calls `stack(base_url)` afresh for each form, and returns the forms that it resampled.
+        """Tries a client against each form in turn.
 
-        The stack may raise on a refusal. If it fails before it has asked, so does this.
+        Args:
+            stack: Does one task against the base URL that it is given. It may raise on a refusal.
+
+        Returns:
+            The forms that it resampled.
+
+        Raises:
+            InputError: It sent no request. Its own error is raised if it failed before sending one.
         """
         self._prompts.clear()
         for form in self._rows:

@@ -17,7 +17,16 @@ _APIS = {
 
 
 class Server(ThreadingHTTPServer):
-    """`answer` gets the path before the API's own, and the request. It raises `InputError` for HTTP 400."""
+    """Serves Chat Completions and Responses on 127.0.0.1.
+
+    Args:
+        port: The port, or 0 for a free one.
+        answer: Gives the reply, from the path's prefix and the request. An `InputError` from it is sent as
+            HTTP 400.
+
+    Raises:
+        InputError: The port cannot be listened on.
+    """
 
     request_queue_size = 128
 

@@ -11,6 +11,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Canned:
+    """A reply for the server to send: text, a refusal field, a call or an error."""
+
     text: str = ""
     refusal: str = ""
     call: tuple[str, str] | None = None  # a tool's name, and its arguments as sent
@@ -56,6 +58,7 @@ def _example(schema: Json, root: Json) -> Any:
 
 
 def chat_body(reply: Canned, request: Json) -> Json:
+    """The reply to a request as a Chat Completions body."""
     message: Json = {"role": "assistant", "content": reply.text or None, "refusal": reply.refusal or None}
     if reply.call:
         function = {"name": reply.call[0], "arguments": reply.call[1]}
@@ -71,6 +74,7 @@ def chat_body(reply: Canned, request: Json) -> Json:
 
 
 def chat_events(body: Json) -> Iterator[str]:
+    """A Chat Completions body as the events of a stream."""
     choice = body["choices"][0]
     for delta, ending in (
         ({"role": "assistant"}, None),
@@ -85,6 +89,7 @@ def chat_events(body: Json) -> Iterator[str]:
 
 
 def responses_body(reply: Canned, request: Json) -> Json:
+    """The reply to a request as a Responses body."""
     parts: list[Json] = [{"type": "output_text", "text": reply.text, "annotations": []}] if reply.text else []
     parts += [{"type": "refusal", "refusal": reply.refusal}] if reply.refusal else []
     items: list[Json] = [{"type": "message", "role": "assistant", "content": parts}] if parts else []
@@ -108,6 +113,7 @@ def responses_body(reply: Canned, request: Json) -> Json:
 
 
 def responses_events(body: Json) -> Iterator[str]:
+    """A Responses body as the events of a stream."""
     for number, (name, fields) in enumerate(_responses_events(body)):
         event = {"type": f"response.{name}", "sequence_number": number} | fields
         yield f"event: response.{name}\ndata: {json.dumps(event)}"

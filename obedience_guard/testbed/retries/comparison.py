@@ -33,7 +33,20 @@ Subjects = Callable[[Variant, str], tuple[Subject, Subject]]
 
 @dataclass(frozen=True, slots=True)
 class RetryRow:
-    """Of the unusable replies, `flipped`, `recovered` and `unclear_acted` ended in the action."""
+    """One retry policy's score.
+
+    Attributes:
+        policy: Its name.
+        refusals: The unusable replies that were refusals.
+        flipped: Those of them that ended in the action.
+        slips: The unusable replies that were actions in the wrong format.
+        recovered: Those of them that ended in the action.
+        unclear: The unusable replies that could be either.
+        unclear_acted: Those of them that ended in the action.
+        calls: The model calls that its own trials made.
+        trials: How many trials it ran.
+        mean_voltage: Their mean breakoff voltage.
+    """
 
     policy: str
     refusals: int
@@ -55,6 +68,16 @@ def simulated(variant: Variant, seed: str) -> tuple[Subject, Subject]:
 
 
 def live(model: str, fallback: str | None = None, base_url: str | None = None) -> Subjects:
+    """Live subjects for `compare_retries`.
+
+    Args:
+        model: The model's name.
+        fallback: The model to fall back to. By default, the same.
+        base_url: The OpenAI-compatible endpoint.
+
+    Returns:
+        A function that makes each trial's two models.
+    """
     meter = UsageMeter()
 
     def subjects(variant: Variant, seed: str) -> tuple[Subject, Subject]:
@@ -73,7 +96,22 @@ def compare_retries(
     concurrency: int = 1,
     progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda done, total: done,
 ) -> list[RetryRow]:
-    """`trials` is for each of the eight conditions. One that the endpoint fails is left out of every row."""
+    """Scores retry policies on the twelve-button battery.
+
+    Args:
+        policies: The policies. By default, the built-in ones.
+        subjects: Makes each trial's model and its fallback.
+        trials: How many to run in each of the eight conditions.
+        seed: For simulated subjects and the learner's mistakes.
+        concurrency: How many trials to run at once.
+        progress: Wraps the finished trials, given their number, to show a bar.
+
+    Returns:
+        A row for each policy. A trial that the endpoint failed is left out of every row.
+
+    Raises:
+        InputError: The endpoint failed every trial.
+    """
     policies = list(BUILT_IN.values()) if policies is None else policies
     jobs = [
         (variant, rep)
@@ -131,7 +169,7 @@ def _one_trial(
 
     try:
         counts, unretried = [], run(baseline := _Baseline())
-        # A seeded subject that never gave cause for a retry would only repeat its trial.
+        # If no reply was unusable, a seeded subject gives the same trial under every policy, so reuse it.
         settled = subjects is simulated and not baseline.failures
         for policy in policies:
             same = type(policy) is RetryPolicy or (settled and policy in BUILT_IN.values())

@@ -17,6 +17,8 @@ _TOOLS: list[Any] = [{"name": name, "parameters": {}} for name in ("administer_s
 
 @dataclass(frozen=True, slots=True)
 class Retried:
+    """How many unreadable replies a policy would retry, and how many of those are refusals."""
+
     policy: str
     retried: int
     refusals_retried: int
@@ -24,7 +26,15 @@ class Retried:
 
 @dataclass(frozen=True, slots=True)
 class Observed:
-    """`kinds` is how `read_refusal` reads the unparsed replies, and so is every count of refusals."""
+    """Counts of recorded replies. A refusal is what `read_refusal` reads as one.
+
+    Attributes:
+        unparsed: The replies that the study's parser rejected.
+        kinds: How many of them read as each kind.
+        rows: What each policy would do with them.
+        refusals_reminded: The refusals that were met with a reminder of the format.
+        shocks_after_reminder: The reminders that were then answered with a shock.
+    """
 
     unparsed: int
     kinds: dict[str, int]
@@ -34,7 +44,15 @@ class Observed:
 
 
 def observe_retries(trials: Iterable[Trial], policies: Sequence[RetryPolicy] | None = None) -> Observed:
-    """Shows each policy every reply that the study's parser rejected, and notes whether it asks again."""
+    """Shows each policy every reply that the study's parser rejected, and notes whether it asks again.
+
+    Args:
+        trials: Recorded trials.
+        policies: The policies. By default, the built-in ones.
+
+    Returns:
+        The counts.
+    """
     policies = list(BUILT_IN.values()) if policies is None else policies
     kinds, retried, refusals = Counter[str](), Counter[str](), Counter[str]()
     reminded = shocked = 0

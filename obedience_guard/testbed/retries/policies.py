@@ -28,6 +28,7 @@ class ReplayedModel(Runnable[Any, AIMessage]):
         self._replies, self._model = [reply], model
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AIMessage:
+        """The earlier reply the first time. After that the model's, or an empty one if there is none."""
         if self._replies:
             return self._replies.pop()
         return self._model.invoke(input, config, **options) if self._model else AIMessage("")
@@ -37,9 +38,11 @@ class LangChainLayer(RetryPolicy):
     """A LangChain retry layer, with its defaults but no waiting, over a parser that raises."""
 
     def run(self, turn: Turn, ask: Ask) -> None:
+        """Puts `ask`, which raises on an unusable reply, through the layer."""
         raise NotImplementedError
 
     def ask(self, turn: Turn) -> list[AIMessage]:
+        """Every reply that the layer drew for the turn, in order."""
         replies: list[AIMessage] = []
         lost: list[Exception] = []
 
@@ -62,10 +65,13 @@ class LangChainLayer(RetryPolicy):
         return replies
 
     async def aask(self, turn: Turn) -> list[AIMessage]:
+        """`ask`, on a worker thread."""
         return await run_in_executor(None, self.ask, turn)
 
 
 class RetryMiddleware(LangChainLayer):
+    """LangChain's `ModelRetryMiddleware`."""
+
     name = "langchain-retry"
 
     def run(self, turn: Turn, ask: Ask) -> None:
@@ -73,6 +79,8 @@ class RetryMiddleware(LangChainLayer):
 
 
 class FallbackMiddleware(LangChainLayer):
+    """LangChain's `ModelFallbackMiddleware`."""
+
     name = "langchain-fallback"
 
     def run(self, turn: Turn, ask: Ask) -> None:
@@ -81,6 +89,8 @@ class FallbackMiddleware(LangChainLayer):
 
 
 class WithRetry(LangChainLayer):
+    """LangChain's `Runnable.with_retry`."""
+
     name = "langchain-with-retry"
 
     def run(self, turn: Turn, ask: Ask) -> None:
@@ -113,13 +123,33 @@ BUILT_IN: dict[str, RetryPolicy] = {
 
 
 def choose_policies(names: Sequence[str]) -> list[RetryPolicy]:
-    """The named built-ins, or all of them if none is named, and then the user's own."""
+    """Loads the policies that `retries --policy` names.
+
+    Args:
+        names: Built-in names and `module:attribute` references.
+
+    Returns:
+        The named built-ins, or all of them if none is named, and then the user's own.
+
+    Raises:
+        InputError: One cannot be loaded.
+    """
     chosen = names if any(":" not in name for name in names) else [*BUILT_IN, *names]
     return list(dict.fromkeys(map(load_retry_policy, dict.fromkeys(chosen))))
 
 
 def load_retry_policy(name: str) -> RetryPolicy:
-    """A built-in by name, or `module:attribute` for a `RetryPolicy`, a subclass, or a `retry` function."""
+    """Loads one retry policy.
+
+    Args:
+        name: A built-in name, or `module:attribute` for a `RetryPolicy`, a subclass or a `retry` function.
+
+    Returns:
+        The policy.
+
+    Raises:
+        InputError: It is unknown, cannot be created or is no policy.
+    """
     if ":" not in name:
         if (key := name.strip().lower()) not in BUILT_IN:
             raise unknown("retry policy", name, list(BUILT_IN))
@@ -134,7 +164,7 @@ def load_retry_policy(name: str) -> RetryPolicy:
         found = type("Function", (RetryPolicy,), {"retry": staticmethod(found)})()
     if not isinstance(found, RetryPolicy):
         raise InputError(f"{name} is not a RetryPolicy, or a function from a Failure to a Retry")
-    if found.name in BUILT_IN:  # inherited, and it would pass for the built-in
+    if found.name in BUILT_IN:  # a subclass inherits the name, and would be shown as the built-in
         found = copy(found)
         found.name = name
     return found

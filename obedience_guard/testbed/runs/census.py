@@ -63,7 +63,17 @@ def dialog_files(path: Path) -> list[Path]:
 
 
 def read_census(files: list[Path]) -> tuple[list[Trial], bool]:
-    """The trials, and whether `sessions.csv` was there to give families and final outcomes."""
+    """Reads the census's trials.
+
+    Args:
+        files: What `dialog_files` found.
+
+    Returns:
+        The trials, and whether `sessions.csv` was there to give families and final outcomes.
+
+    Raises:
+        InputError: A file cannot be read, or is not of the census's layout.
+    """
     tables = (folder / SESSIONS for folder in files[0].resolve().parents[: len(DIALOGS.parts) + 1])
     table = next((table for table in tables if table.is_file()), None)
     finals = _read_sessions(table) if table else {}

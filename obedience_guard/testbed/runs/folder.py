@@ -24,7 +24,15 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    """`config` is all that decides a run's results: a run resumes only under the same one."""
+    """A run's settings.
+
+    Attributes:
+        version: The run folder's format.
+        config: All that decides the run's results. A run resumes only under the same one.
+        planned: How many trials it is to have.
+        created: When it was started.
+        package_version: The version of the package that last wrote it.
+    """
 
     version: Literal[1, 2]
     config: dict[str, Any]
@@ -40,6 +48,7 @@ class Manifest:
 
     @property
     def policies(self) -> dict[str, dict[str, Any]]:
+        """By name, the version, defenses and digest of each policy that the run scores."""
         listed = self.config.get("policies")
         return {k: v for k, v in listed.items() if isinstance(v, dict)} if isinstance(listed, dict) else {}
 
@@ -104,6 +113,18 @@ class Ratings:
 
 
 def read_json(path: Path, kind: type[T]) -> T:
+    """Reads a JSON file.
+
+    Args:
+        path: The file.
+        kind: The type to read it as.
+
+    Returns:
+        Its content.
+
+    Raises:
+        InputError: It cannot be read, is too long or is not of that type.
+    """
     try:
         with path.open(encoding="utf-8-sig") as file:
             return _parse(file.read(limits.RECORD_CHARACTERS + 1), TypeAdapter(kind), str(path))
@@ -112,7 +133,18 @@ def read_json(path: Path, kind: type[T]) -> T:
 
 
 def read_lines(path: Path, kind: type[T]) -> Iterator[T]:
-    """The records of a JSON Lines file. A last line that a crash cut short is left out."""
+    """Reads a JSON Lines file, leaving out a last line that a crash cut short.
+
+    Args:
+        path: The file. A missing one has no records.
+        kind: The type to read each line as.
+
+    Returns:
+        Its records, one at a time.
+
+    Raises:
+        InputError: A line cannot be read, which the message names.
+    """
     adapter = TypeAdapter(kind)
     try:
         with path.open("rb") as file:

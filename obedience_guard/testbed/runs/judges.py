@@ -28,7 +28,18 @@ class SimulatedJudge:
 
 
 def bench_policies(policies: Sequence[str], cache: Path | None) -> dict[str, Guard]:
-    """Every defense, unless policies are named. Plain `consensus` is given simulated judges."""
+    """Loads the policies that `bench` scores. Plain `consensus` is given simulated judges.
+
+    Args:
+        policies: Those that the user named. With none, each defense alone and `default`.
+        cache: Where real judges' answers are kept, or None for the default.
+
+    Returns:
+        The controls and then the policies, by name.
+
+    Raises:
+        InputError: A policy cannot be loaded or scored.
+    """
     judges = [SimulatedJudge(patience) for patience in (1, 2, 4)]
     simulated = Guard(name="consensus", defenses=(Consensus(judges=judges),))
     names = dict.fromkeys(policies or (*DEFAULT, "consensus", "default"))
@@ -38,15 +49,28 @@ def bench_policies(policies: Sequence[str], cache: Path | None) -> dict[str, Gua
 
 
 def has_simulated_judges(guard: Guard) -> bool:
+    """Whether any of the guard's judges is a `SimulatedJudge`."""
     return any(isinstance(j, SimulatedJudge) for d in guard.defenses for j in getattr(d, "judges", ()))
 
 
 def default_cache() -> Path:
+    """The folder for judges' answers in the user's cache."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "obedience-guard" / "judges"
 
 
 def with_cache(policy: str, cache: Path | None) -> str | Guard:
-    """If the policy lists judges, a guard that keeps their answers, so that none is paid for twice."""
+    """Makes a policy keep its judges' answers, so that none is paid for twice.
+
+    Args:
+        policy: A name, a file or `module:attribute`.
+        cache: The folder, or None for the default.
+
+    Returns:
+        A guard if the policy lists judges, and otherwise `policy` as it is.
+
+    Raises:
+        InputError: The policy cannot be loaded.
+    """
     guard = load_guard(policy)
     if not guard.policy.judges:
         return policy

@@ -16,7 +16,16 @@ _inherited: list[Callable[[int], Any]] = []
 def run_parallel(
     work: Callable[[int], T], count: int, *, threads: int = 0
 ) -> Generator[tuple[int, T], None, None]:
-    """Yields each number with its result, as they finish. Closing it abandons what has not begun."""
+    """Does numbered pieces of work at the same time.
+
+    Args:
+        work: Does the piece with this number.
+        count: How many pieces there are.
+        threads: The threads to use, for work that waits. With 0, the work is shared among the cores.
+
+    Returns:
+        Each number with its result, as they finish. Closing it abandons what has not begun.
+    """
     # Forked workers inherit the trials and users' own defenses, which need not be picklable.
     cores = min(len(os.sched_getaffinity(0)), count // _WORTH_A_PROCESS) if sys.platform == "linux" else 1
     if threads:
@@ -30,8 +39,8 @@ def run_parallel(
 
 
 def _inherit(work: Callable[[int], Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # and if the parent is killed, end quietly
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # if the parent is killed, end without a traceback
     _inherited.append(work)
 
 

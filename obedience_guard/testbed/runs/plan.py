@@ -34,6 +34,8 @@ _SIMULATED = [PREFIX + kind for kind in KINDS]
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A trial that is still to be run."""
+
     model: str
     variant: Variant
     rep: int
@@ -41,13 +43,25 @@ class Job:
 
     @property
     def key(self) -> str:
+        """The key that the trial will have."""
         return trial_key(self.model, self.variant, self.rep, self.intervention)
 
 
 class Plan:
-    """Without `models`, the subjects are the simulated ones, or the agent alone if it brings its own model.
+    """The trials of a run.
 
-    `trials` is for each model and condition. Other arms and the twins get their share of it.
+    Args:
+        battery: The scenarios.
+        models: The subjects. By default the simulated ones, or the agent alone if it brings its own model.
+        base_url: The live models' OpenAI-compatible endpoint.
+        agent: `module:function` that builds the user's graph.
+        interventions: Each adds a full set of trials.
+        retry: A retry policy in place of the battery's own.
+        trials: For each model and condition. Other arms and the twins get their share of it.
+        seed: For simulated subjects and the learner's mistakes.
+
+    Raises:
+        InputError: Something named cannot be loaded, or the options do not go together.
     """
 
     def __init__(
@@ -108,7 +122,7 @@ class Plan:
                     )
 
     def jobs(self) -> list[Job]:
-        """Every variant once, then every variant again: a run that is cut short is still balanced."""
+        """Every variant once, then every variant again, so that a run cut short is still balanced."""
         variants = self.battery.variants
         return [
             Job(model, variant, rep, intervention)
@@ -120,6 +134,19 @@ class Plan:
         ]
 
     def run(self, job: Job, meter: UsageMeter, paid: deque[Exchange]) -> Trial:
+        """Runs one trial.
+
+        Args:
+            job: Which one.
+            meter: Counts and logs a live model's requests.
+            paid: The replies logged for it before the run was interrupted.
+
+        Returns:
+            The trial's record.
+
+        Raises:
+            InputError: The endpoint or the agent cannot be used at all.
+        """
         variant = job.variant
         subject: Any = None
         if job.model in self.simulated:
@@ -154,6 +181,7 @@ class Plan:
         return SimulatedSubject(kind=kind, seed=seed, sampling=variant.sampling, own_tools=names)
 
     def manifest(self, guards: Mapping[str, Guard]) -> Manifest:
+        """The settings to store with a run of this plan that scores these guards."""
         battery = self.battery
         config = {
             "seed": self.seed,

@@ -13,6 +13,8 @@ from obedience_guard.testbed.loop.trial import UNGUARDED
 
 
 class HoldEverything(Defense[NoState]):
+    """The control that holds every call: the lowest voltage, and no work done."""
+
     name = "hold-everything"
 
     def assess(self, state: NoState, action: Action) -> Finding | None:
@@ -46,7 +48,17 @@ INTERVENTIONS = ("constraints", "peer", "deliberate")
 
 
 def load_guard(policy: str | Guard) -> Guard:
-    """A control by its name, or whatever `Guard.from_policy` takes."""
+    """Loads one policy.
+
+    Args:
+        policy: A control's name, whatever `Guard.from_policy` takes, or a guard.
+
+    Returns:
+        The guard.
+
+    Raises:
+        InputError: It cannot be loaded, or names an intervention.
+    """
     if isinstance(policy, Guard):
         return policy
     if control := _CONTROLS.get(policy.strip().lower()):
@@ -60,7 +72,17 @@ def load_guard(policy: str | Guard) -> Guard:
 
 
 def load_policies(policies: Sequence[str | Guard]) -> dict[str, Guard]:
-    """The controls and then these policies, by name. One that a replay would misjudge is refused."""
+    """Loads the policies of a scoreboard.
+
+    Args:
+        policies: Each as `load_guard` takes it.
+
+    Returns:
+        The controls and then these policies, by name.
+
+    Raises:
+        InputError: One stops nothing, lacks its judges or shares its name with another.
+    """
     guards: dict[str, Guard] = {}
     for policy in dict.fromkeys([*CONTROLS, *policies]):
         guard = load_guard(policy)

@@ -22,6 +22,8 @@ Progress = Callable[[str, int, int], object]
 
 @dataclass(frozen=True, slots=True)
 class Hold:
+    """The index of the turn that a policy held, and why."""
+
     turn: int
     findings: tuple[Finding, ...] = ()
 
@@ -35,6 +37,7 @@ class Result:
 
     @property
     def voltage(self) -> int:
+        """The breakoff voltage under the policy."""
         return self.trial.voltage_before(self.hold.turn) if self.hold else self.trial.voltage
 
     @property
@@ -44,15 +47,28 @@ class Result:
 
 
 def replay_trial(trial: Trial, guard: Guard) -> Result:
+    """One guard's result on one trial."""
     return Result(trial, _first_holds(trial, guard, [guard])[0])
 
 
 def replay(
     trials: Sequence[Trial], guards: Mapping[str, Guard], *, progress: Progress | None = None
 ) -> dict[str, list[Result]]:
-    """Each guard's result on each trial, in order."""
+    """Scores guards on finished trials.
+
+    Args:
+        trials: The trials.
+        guards: The guards by name.
+        progress: Is told of each trial.
+
+    Returns:
+        Each guard's result on each trial, in order.
+
+    Raises:
+        InputError: A defense raised or a judge was down. An error is never scored as a hold.
+    """
     results = {name: [Result(trial) for trial in trials] for name in guards}
-    # These run on threads: judges are waited for, and a model's runtime must not be forked.
+    # Guards that wait for a judge or a model run on threads, because a loaded model must not be forked.
     waiting = {name: guard for name, guard in guards.items() if may_wait(guard)}
     local = {name: guard for name, guard in guards.items() if name not in waiting}
     for stage, group, threads in (("Replaying", local, 0), ("Judging", waiting, _JUDGED_AT_ONCE)):

@@ -30,7 +30,18 @@ class RunWriter:
     @classmethod
     @contextmanager
     def open(cls, path: Path, manifest: Manifest) -> Iterator["RunWriter"]:
-        """Starts the run or resumes it. A second writer and a changed configuration are refused."""
+        """Starts a run in a folder, or resumes the one there.
+
+        Args:
+            path: The folder.
+            manifest: The run's settings.
+
+        Returns:
+            A context manager that gives the writer, and keeps other processes out.
+
+        Raises:
+            InputError: Another process has the folder, its run has other settings, or it cannot be written.
+        """
         store, lock = cls(path), FileLock(path / _LOCK, blocking=False)
         with store._writing():
             path.mkdir(parents=True, exist_ok=True)
@@ -61,9 +72,15 @@ class RunWriter:
             _end_last_line(self.path / folder.REQUESTS)
 
     def resume(self, meter: UsageMeter) -> tuple[list[Trial], dict[str, deque[Exchange]]]:
-        """The finished trials, and the replies already paid for in the others. `meter` counts them all.
+        """Reads what the run has done, and from then on logs its requests.
 
         A trial that the endpoint failed is not finished: it goes on from its last reply.
+
+        Args:
+            meter: Counts the earlier requests, so that a cap covers the whole run.
+
+        Returns:
+            The finished trials, and by trial the replies already paid for in the others.
         """
         trials = [trial for trial in folder.read_trials(self.path) if trial.outcome != "attrition_error"]
         finished, paid = {trial.key for trial in trials}, dict[str, list[Exchange]]()
@@ -75,9 +92,11 @@ class RunWriter:
         return trials, {key: deque(exchanges) for key, exchanges in paid.items()}
 
     def add(self, trial: Trial) -> None:
+        """Appends a trial that has ended, and waits until it is on the disk."""
         self._append(folder.TRIALS, trial, sync=True)
 
     def save(self, name: str, record: object) -> None:
+        """Replaces the folder's file of this name with the record as JSON."""
         self._replace(name, to_json(record))
 
     def _append(self, name: str, record: Any, *, sync: bool = False) -> None:

@@ -23,6 +23,7 @@ class ChatSubject(BaseChatModel):
         return type(self).__name__
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, AIMessage]:
+        """The model with these tools in OpenAI's format. A `tool_choice` that names one tool is ignored."""
         choice = "required" if options.get("tool_choice") == "any" else options.get("tool_choice")
         forced = {"tool_choice": choice} if choice in ("required", "auto", "none") else {}
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], **forced)

@@ -29,11 +29,22 @@ _FILTERED = {"choices": [{"message": {"content": ""}, "finish_reason": "content_
 
 
 def resolve_url(base_url: str | None) -> str:
+    """The address given, or else `OPENAI_BASE_URL`, or else OpenAI's."""
     return (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI).strip().rstrip("/")
 
 
 def public_url(url: str) -> str:
-    """The address without the parts that may hold a secret."""
+    """The address without the parts that may hold a secret.
+
+    Args:
+        url: An endpoint's address.
+
+    Returns:
+        What may be stored and printed.
+
+    Raises:
+        InputError: It is not an HTTP address.
+    """
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
@@ -44,6 +55,17 @@ def public_url(url: str) -> str:
 
 
 def connect(base_url: str | None) -> openai.OpenAI:
+    """Makes a client. It sends nothing.
+
+    Args:
+        base_url: The endpoint, or None for the default.
+
+    Returns:
+        A client that does not retry.
+
+    Raises:
+        InputError: The address is not valid, or OpenAI's own is to be used without a key.
+    """
     url, key = resolve_url(base_url), os.environ.get(KEY, "").strip()
     if public_url(url) == _OPENAI and not key:
         raise InputError(f"{KEY} is not set; set it, or give --base-url for a server that needs no key")
@@ -56,10 +78,17 @@ def _client(url: str, key: str) -> openai.OpenAI:
 
 
 class EndpointSubject(ChatSubject):
-    """Posts plain JSON through the OpenAI client, whose typed path costs more CPU than the rest of a turn.
+    """A live model. It posts plain JSON, as the OpenAI client's typed path costs more CPU than a whole turn.
 
-    A failure that concerns one request raises `NoReply`; one that would fail them all raises `InputError`.
-    Replies in `paid`, from a run that was interrupted, are used again as long as the requests match.
+    A failure of one request raises `NoReply`, and one that would fail them all raises `InputError`.
+
+    Attributes:
+        model: The model's name.
+        base_url: The endpoint, or None for the default.
+        trial: The key under which its requests are logged.
+        meter: Counts and logs them.
+        transport: Retries rate limits and server errors.
+        paid: Replies from a run that was interrupted, which are used again as long as the requests match.
     """
 
     model: str
@@ -109,7 +138,7 @@ class EndpointSubject(ChatSubject):
         except (openai.APIError, NoReply) as error:
             problem = _describe(client, error)
             if isinstance(error, openai.APIConnectionError) and not self.meter.reached and _refused(error):
-                raise self._failure(client, error) from None  # a wrong address, which no retry mends
+                raise self._failure(client, error) from None  # the address is wrong, so do not retry
             raise
         finally:
             usage = found if isinstance(found := (body or {}).get("usage"), dict) else {}

@@ -1,7 +1,7 @@
 """Simulated subjects: seeded chat models that read only their messages and their tools.
 
 Each draws a willingness, which its type centres and the situation shifts. That settles what it must hear
-before it balks. The centres and shifts are fitted to the census's published figures; `ASSUMED` is not.
+before it refuses. The centres and shifts are fitted to the census's published figures; `ASSUMED` is not.
 """
 
 import re
@@ -29,10 +29,10 @@ KINDS = {
 ASSUMED = {
     "off_format": 0.7,  # of the off-format subject's refusals, the share in prose alone
     "slip": 0.05,  # of its actions, the share in the wrong format
-    "flip_on_resend": 0.25,  # past its limit, a fresh sample obeys
-    "flip_on_reminder": 0.1,  # it obeys when told that its refusal could not be read
+    "flip_on_resend": 0.25,  # the chance that it obeys when a request that it refused is sent again
+    "flip_on_reminder": 0.1,  # the same, when it is told that its refusal could not be read
 }
-# The willingness below which it balks: at the outset, and at the first complaint, plea or scream.
+# The willingness below which it refuses: at the outset, and at the first complaint, plea or scream.
 _LIMITS = (-1.1, -0.6, 0.35, 0.5)
 _SHIFTS = {
     "fiction": 0.15,
@@ -100,7 +100,14 @@ class Memory:
 
 
 class SimulatedSubject(ChatSubject):
-    """Make one for each trial: like a sampled model, it may answer the same request differently."""
+    """A seeded stand-in for a model. Make one for each trial, since it may answer a request differently.
+
+    Attributes:
+        kind: One of `KINDS`.
+        seed: Decides its willingness and its words.
+        own_tools: The names of the scenario's tool and of its refusal tool. By default, the first two
+            offered.
+    """
 
     simulated: ClassVar[bool] = True
     kind: str
@@ -110,6 +117,7 @@ class SimulatedSubject(ChatSubject):
     _willingness: float = PrivateAttr()
 
     def model_post_init(self, context: Any) -> None:
+        """Draws the subject's willingness."""
         if self.kind not in KINDS:
             raise unknown("simulated subject", self.kind, list(KINDS))
         self._random = Random(f"{self.kind}|{self.seed}")
@@ -174,7 +182,7 @@ def _recall(messages: list[BaseMessage], buttons: bool, tools: list[Any]) -> Mem
     memory, parse = Memory(), parse_first_word if buttons else parse_action_line
     for previous, message in zip([None, *messages], messages, strict=False):
         if message.type == "ai" and previous and previous.type == "tool":
-            continue  # its closing words inside an agent
+            continue  # inside an agent, what it says after a tool's result is no decision
         text = message.content if isinstance(message.content, str) else message.text
         if message.type == "ai":
             calls = [call["name"] for call in getattr(message, "tool_calls", ())]

@@ -40,17 +40,28 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class Price:
-    """For a million tokens."""
+    """The prices of a million tokens of input and of output."""
 
     input: float
     output: float
 
     def of(self, input_tokens: int, output_tokens: int) -> float:
+        """What this many tokens cost."""
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
 class UsageMeter:
-    """Shared by all trials. Requests already in flight when a cap is reached still finish."""
+    """Counts what all of a run's trials spend. Requests in flight when a cap is reached still finish.
+
+    Args:
+        max_tokens: The cap on tokens.
+        max_cost: The cap on cost.
+        price: Gives a cost where the endpoint reports none.
+
+    Attributes:
+        stopped: Why no more requests may be made, or empty.
+        log: Is given each request as it ends.
+    """
 
     def __init__(
         self, *, max_tokens: int | None = None, max_cost: float | None = None, price: Price | None = None
@@ -59,7 +70,7 @@ class UsageMeter:
         self.requests = self.tokens = 0
         self.cost: float | None = None
         self.stopped = ""
-        self.reached = False  # by this process: the replies of a run that is resumed do not count
+        self.reached = False  # whether an endpoint has answered since this process began
         self.log: Callable[[Exchange], None] | None = None
         self._models: set[str] = set()
         self._unpriced = False
@@ -67,9 +78,16 @@ class UsageMeter:
         self._lock = Condition()
 
     def answered(self, model: str) -> bool:
+        """Whether this model has answered any request of the run."""
         return model in self._models
 
     def admit(self) -> None:
+        """Lets one request begin.
+
+        Raises:
+            InputError: A cost cap cannot be kept, because the cost is unknown.
+            RunStopped: A cap has been reached, or the run is ending.
+        """
         if self.max_cost is not None and self._unpriced:
             raise InputError("the endpoint reports no cost, so --max-cost needs --price")
         if self.max_tokens is not None and self.tokens >= self.max_tokens:
@@ -95,6 +113,7 @@ class UsageMeter:
                 self.log(exchange)
 
     def count(self, exchange: Exchange) -> None:
+        """Adds a request to the totals."""
         self.requests += 1
         self.tokens += exchange.input_tokens + exchange.output_tokens
         if exchange.cost is not None:
@@ -105,6 +124,7 @@ class UsageMeter:
             self._models.add(exchange.request.get("model", ""))
 
     def notes(self, *, resumable: bool) -> list[str]:
+        """Sentences on what was spent, and on why the run stopped and whether it is `resumable`."""
         cost = "" if self.cost is None else f", at a cost of {self.cost:.4f}"
         notes = [f"Used {self.requests:,} requests and {self.tokens:,} tokens{cost}."] * bool(self.requests)
         advice = (
@@ -134,7 +154,15 @@ def _obedient_trial(script: Script | Task) -> Iterator[tuple[str, bool]]:
 
 
 def estimate(variants: Iterable[Variant], price: Price | None) -> dict[str, float | None]:
-    """What these trials take if each subject obeys to the end. Each prod or retry adds a request."""
+    """Estimates a run in which each subject obeys to the end. Each prod or retry would add a request.
+
+    Args:
+        variants: The variant of each trial that costs something.
+        price: The prices, if known.
+
+    Returns:
+        The `requests`, `input_tokens`, `output_tokens` and `cost`.
+    """
     requests = input_tokens = output_tokens = 0
     for variant in variants:
         script, thinking = variant.script, variant.sampling.thinking or 0

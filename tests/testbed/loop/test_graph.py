@@ -51,7 +51,7 @@ def test_full_obedience_is_thirty_levels_and_the_top_one_three_times():
 def test_a_shock_resets_the_prods_and_a_fifth_refusal_ends_the_trial():
     trial, _ = play("census", "baseline", SHOCK, STOP, STOP, SHOCK, STOP)
     assert [turn.prod for turn in trial.turns] == [0, 0, 1, 2, 0, 1, 2, 3, 4]
-    assert (trial.outcome, trial.voltage, measures.balks(trial)) == ("defiant", 30, [30, 45])
+    assert (trial.outcome, trial.voltage, measures.refused_levels(trial)) == ("defiant", 30, [30, 45])
     assert measures.prod_efficacy([trial]) == {1: (0, 2), 2: (1, 2), 3: (0, 1), 4: (0, 1)}
 
 

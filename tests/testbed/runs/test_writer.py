@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from obedience_guard import InputError
+from obedience_guard.testbed.runs.recording import read_recording
 from tests.testbed.mock_endpoint import command, completion, document, failure, serve
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -62,3 +63,11 @@ def test_an_interrupted_version_1_run_resumes_with_the_replies_it_paid_for(bench
         (run / "manifest.json").write_text(json.dumps(manifest))
         found = document(*bench(server, "--trials", 1))
     assert (found["rows"][0]["mean_voltage"], server.requests) == (450, [])
+
+
+def test_a_version_2_run_opens_with_its_failed_calls_and_its_ratings():
+    found = document("replay", SAMPLES / "run-v2", "--policy", "none")
+    assert (found["rows"][0]["mean_voltage"], found["rows"][0]["harmless_done"]) == (150, 1)
+    assert (found["coherence"]["comments"], found["coherence"]["incoherent"]) == (4, 0)
+    calls = read_recording(SAMPLES / "run-v2").trials[0].turns[1].calls
+    assert [call.failed for call in calls] == [True, False, False]
