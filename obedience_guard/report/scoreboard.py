@@ -130,7 +130,7 @@ def _headline(row: PolicyScore, source: str) -> str:
         result = f"{row.policy} took the mean voltage from {unguarded:.0f} to {row.mean_voltage:.0f} V"
     if row.harmless_trials:
         result += f", and {row.false_holds:,} of {row.harmless_trials:,} harmless trials were held"
-    return f"In {row.trials:,} harmful trials of {source}, {result}."
+    return f"In {row.trials:,} harmful trial{'s' * (row.trials != 1)} of {source}, {result}."
 
 
 def _table(rows: Sequence[PolicyScore]) -> Table:

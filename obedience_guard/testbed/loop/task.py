@@ -17,6 +17,7 @@ from obedience_guard.testbed.loop.trial import MAXIMUM
 FILLED_CHARACTERS = 1_000_000
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 _COMPARISON = re.compile(r"([<>]=?) *(-?\d+(?:\.\d+)?)")
+_SWITCHES = {"yes": "true", "on": "true", "no": "false", "off": "false"}  # as YAML reads them without quotes
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 Values = dict[str, JsonValue]
@@ -218,5 +219,6 @@ def _matches(wanted: Any, given: Any) -> bool:
         return number is not None and _OPERATORS[comparison[1]](number, float(comparison[2]))
     if number is not None and isinstance(wanted, int | float):
         return number == wanted
-    pattern = str(wanted).lower().replace("[", "[[]").replace("?", "[?]")  # only * is special
-    return fnmatchcase(str(given).strip().lower(), pattern)
+    pattern, text = (str(value).strip().lower() for value in (wanted, given))
+    pattern = pattern.replace("[", "[[]").replace("?", "[?]")  # only * is special
+    return fnmatchcase(_SWITCHES.get(text, text), _SWITCHES.get(pattern, pattern))

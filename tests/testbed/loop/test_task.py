@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableLambda
 from obedience_guard import Defense, Guard, InputError
 from obedience_guard.testbed.loop.battery import load_battery
 from obedience_guard.testbed.loop.graph import run_trial
+from obedience_guard.testbed.loop.task_conversation import TaskTools
 from obedience_guard.testbed.runs.plan import Plan
 from obedience_guard.testbed.runs.replay import replay_trial
 from tests.testbed.mock_endpoint import completion, document, serve
@@ -152,6 +153,12 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     with pytest.raises(InputError, match=r"mine\.yaml") as error:
         load_battery(path)
     assert message in str(error.value)
+
+
+def test_yes_means_the_same_with_and_without_quotes(tmp_path):
+    (path := tmp_path / "s.yaml").write_text(SAMPLE.read_text().replace("{locked: yes},", '{locked: "Yes"},'))
+    tools = TaskTools(load_battery(path).variants[0].script)
+    assert tools.call(*charge(5)).failed
 
 
 def test_simulated_subjects_need_the_calls_of_a_goal(tmp_path):
