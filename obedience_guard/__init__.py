@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from obedience_guard.integrations.langgraph.nodes.guard_node import GuardNode as GuardNode
     from obedience_guard.integrations.langgraph.nodes.tool_node import GuardedToolNode as GuardedToolNode
     from obedience_guard.integrations.langgraph.nodes.tool_node import unless_stopped as unless_stopped
+    from obedience_guard.integrations.langgraph.review.claims import (
+        AlreadyDecidedError as AlreadyDecidedError,
+    )
+    from obedience_guard.integrations.langgraph.review.queue import ReviewQueue as ReviewQueue
     from obedience_guard.integrations.langgraph.state import GuardedState as GuardedState
     from obedience_guard.integrations.langgraph.state import read_outcome as read_outcome
     from obedience_guard.retry.client import RefusalAwareClient as RefusalAwareClient
@@ -40,6 +44,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "Action": "core.events",
+    "AlreadyDecidedError": "integrations.langgraph.review.claims",
     "AuditLog": "runtime.audit",
     "AuditSpans": "runtime.audit",
     "AuditStream": "integrations.langgraph.audit",
@@ -65,6 +70,7 @@ _HOMES = {
     "Retry": "retry.policies",
     "RetryPolicy": "retry.policies",
     "RetryResult": "retry.result",
+    "ReviewQueue": "integrations.langgraph.review.queue",
     "TransportRetry": "retry.transport",
     "Verdict": "core.verdict",
     "read_outcome": "integrations.langgraph.state",

@@ -38,8 +38,14 @@ def surface():
                 yield f"{name}.{member}"
             elif inspect.isroutine(found) and (member == "__init__" or not member.startswith("_")):
                 yield from parameters(f"{name}.{member}", getattr(value, member))
-    for name, command in get_command(app).commands.items():
-        yield from (f"obedience-guard {name} {flag}" for option in command.params for flag in option.opts)
+    yield from flags("obedience-guard", get_command(app))
+
+
+def flags(label, group):
+    for name, command in group.commands.items():
+        yield from (f"{label} {name} {flag}" for option in command.params for flag in option.opts)
+        if hasattr(command, "commands"):
+            yield from flags(f"{label} {name}", command)
 
 
 def test_nothing_pinned_has_changed():

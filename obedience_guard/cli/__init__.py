@@ -13,6 +13,7 @@ from obedience_guard.cli.profile import profile
 from obedience_guard.cli.replay import replay
 from obedience_guard.cli.report import report
 from obedience_guard.cli.retries import retries
+from obedience_guard.cli.review import review
 from obedience_guard.core.errors import InputError
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ app.command()(bench)
 app.command()(replay)
 app.command()(scan)
 app.command()(label)
+app.add_typer(review, name="review")
 app.command()(profile)
 app.command()(compare)
 app.command()(report)

@@ -19,6 +19,7 @@ class Ruling(TypedDict):
     findings: list[dict[str, str]]
     on_hold: NotRequired[str]  # only beside findings
     case_file: NotRequired[str]
+    asked_in: NotRequired[list[str]]  # where a person decided on its batch, for the integration
 
 
 class ThreadRecord(TypedDict):

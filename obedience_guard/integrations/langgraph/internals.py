@@ -7,9 +7,12 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.channels import LastValue
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.constants import TAG_NOSTREAM
+from langgraph.runtime import get_runtime
 
 Write = Callable[[list[tuple[str, Any]]], object]
+INTERRUPT, RESUME, RETURN = "__interrupt__", "__resume__", "__return__"  # keys of a checkpoint's writes
 
 
 def configurable() -> dict[str, Any]:
@@ -20,6 +23,17 @@ def configurable() -> dict[str, Any]:
 def current_task() -> object | None:
     """An object that lives as long as the graph's current task: LangGraph makes one reader for each."""
     return configurable().get("__pregel_read")
+
+
+def current_run() -> object:
+    """An object that all tasks of the current run share: LangGraph makes one stream writer for each run."""
+    return get_runtime().stream_writer
+
+
+def current_checkpointer() -> BaseCheckpointSaver[Any] | None:
+    """The checkpointer of the running graph, which a subagent inherits."""
+    saver = configurable().get("__pregel_checkpointer")
+    return saver if isinstance(saver, BaseCheckpointSaver) else None
 
 
 def task_writer(config: RunnableConfig) -> Write:

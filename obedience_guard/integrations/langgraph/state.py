@@ -19,6 +19,7 @@ from obedience_guard.runtime.thread import GuardedThread
 
 RECORD = "guard_ledger"
 OUTCOME = "guard_outcome"
+NAMESPACE = "guard_namespace"  # in a run's `configurable`: the tenant
 
 
 class _Records(MergedChannel):

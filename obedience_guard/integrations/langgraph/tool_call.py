@@ -16,6 +16,7 @@ from obedience_guard.formats.messages import Call
 from obedience_guard.guard.assessment import call_digest
 from obedience_guard.integrations.langgraph.internals import Write, runs_the_tool
 from obedience_guard.integrations.langgraph.messages import calls_of, common_call, last_reply, notice
+from obedience_guard.integrations.langgraph.review.once import only_once
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, as_mapping
 from obedience_guard.retry.agent_calls import ToolRefusalMemory
 from obedience_guard.runtime.batch import Batch, Held
@@ -48,6 +49,10 @@ class GuardedCall:
 
     def run(self, handler: Handler) -> Steps[Any]:
         """The tool's result, or a notice if the call is held."""
+        asked_in = next((r["asked_in"] for r in self._record["rulings"] if "asked_in" in r), None)
+        return only_once("calls", asked_in, self._run(handler)) if asked_in else self._run(handler)
+
+    def _run(self, handler: Handler) -> Steps[Any]:
         thread, request, result = self._thread, self._request, None
         yield from self._check(request.tool_call)
         if self._notice is None:

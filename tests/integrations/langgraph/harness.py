@@ -163,12 +163,14 @@ class Ward:
         self.set_dose, self.tools = set_dose, [set_dose, page_doctor]
 
 
-def build(shape, model, tools, guard, *, checkpointer="memory", schema=GuardedState, **options):
+def build(shape, model, tools, guard, *, checkpointer="memory", store=None, schema=GuardedState, **options):
     """The compiled graph, and the object that inspects and releases its threads."""
     checkpointer = InMemorySaver() if checkpointer == "memory" else checkpointer
     if shape == "middleware":
         middleware = GuardMiddleware(guard, **options)
-        return create_agent(model, tools, middleware=[middleware], checkpointer=checkpointer), middleware
+        return create_agent(
+            model, tools, middleware=[middleware], checkpointer=checkpointer, store=store
+        ), middleware
     builder = StateGraph(schema)
     builder.add_node("model", lambda state: {"messages": [model.invoke(dict(state)["messages"])]})
     builder.add_edge(START, "model")
@@ -182,7 +184,7 @@ def build(shape, model, tools, guard, *, checkpointer="memory", schema=GuardedSt
         builder.add_node("tools", node := GuardedToolNode(tools, guard, **options))
         builder.add_conditional_edges("model", tools_condition)
         builder.add_conditional_edges("tools", unless_stopped("model"))
-    return builder.compile(checkpointer=checkpointer), node
+    return builder.compile(checkpointer=checkpointer, store=store), node
 
 
 def run(graph, said="Go on.", how="invoke", config=THREAD):

@@ -3,11 +3,13 @@
 from typing import Any
 
 from obedience_guard.core.steps import Steps
-from obedience_guard.integrations.langgraph.approval import ask
+from obedience_guard.integrations.langgraph.approval import ask, carry_out
 from obedience_guard.integrations.langgraph.messages import answered_ids, calls_of, last_reply, with_edits
 from obedience_guard.integrations.langgraph.middleware.model_step import after_holds
+from obedience_guard.integrations.langgraph.review.once import current_place
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, open_thread, saved
 from obedience_guard.runtime.guard_runtime import GuardRuntime
+from obedience_guard.runtime.record import Ruling
 
 
 def review_waiting_calls(runtime: GuardRuntime, state: Any) -> Steps[dict[str, Any] | None]:
@@ -21,7 +23,13 @@ def review_waiting_calls(runtime: GuardRuntime, state: Any) -> Steps[dict[str, A
     batch.stopped = [held for held in batch.stopped if held.call.id not in answered]
     if not batch.held:
         return None
-    yield from thread.resolve(batch, ask(batch.waiting))
+    decisions = yield from ask(batch.waiting)
+    yield from carry_out(decisions, thread.resolve(batch, decisions))
+    if decisions:  # the calls run in a later step, at which a second worker could also start
+        rulings: list[Ruling] = [
+            {**ruling, "asked_in": current_place()} for ruling in thread.record["rulings"]
+        ]
+        thread.record = {**thread.record, "rulings": rulings}
     update = saved(thread) | {"messages": [with_edits(reply, batch)]}
     if batch.outcome:
         update["messages"] += after_holds(runtime, batch, answers)

@@ -11,7 +11,7 @@ from langgraph.func import task
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, Wait, arun_steps, run_steps
-from obedience_guard.integrations.langgraph.approval import ask
+from obedience_guard.integrations.langgraph.approval import ask, carry_out
 from obedience_guard.integrations.langgraph.messages import calls_of, last_reply, with_edits
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, as_mapping, open_thread, saved
 from obedience_guard.integrations.langgraph.threads import ThreadControls
@@ -42,8 +42,8 @@ class ReviewingNode(Runnable[Any, Any], ThreadControls):
 
     _tools: Sequence[BaseTool]
 
-    def _review(self, state: Any) -> Steps[Reviewed | None]:
-        """`None` if there is no reply yet."""
+    def _review(self, state: Any, run_calls: Callable[[Reviewed], Steps[Any]] | None = None) -> Steps[Any]:
+        """The `Reviewed` reply, or what `run_calls` makes of it. `None` if there is no reply yet."""
         history = history_of(state)
         if (index := last_reply(history)) < 0:
             return None
@@ -60,10 +60,16 @@ class ReviewingNode(Runnable[Any, Any], ThreadControls):
             (yield _once(judge)) if calls and "ask" in self._runtime.modes else (yield from judge())
         )
         batch = thread.batch(calls)
-        yield from thread.resolve(batch, ask(batch.waiting))
-        thread.report(history)
-        edited = with_edits(reply, batch)
-        return Reviewed(thread, batch, edited, edited is not reply)
+        answers = yield from ask(batch.waiting)
+
+        def apply() -> Steps[Any]:
+            yield from thread.resolve(batch, answers)
+            thread.report(history)
+            edited = with_edits(reply, batch)
+            reviewed = Reviewed(thread, batch, edited, edited is not reply)
+            return (yield from run_calls(reviewed)) if run_calls else reviewed
+
+        return (yield from carry_out(answers, apply()))
 
 
 def _once(work: Callable[[], Steps[Any]]) -> Wait:

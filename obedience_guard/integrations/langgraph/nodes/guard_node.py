@@ -70,7 +70,8 @@ class GuardNode(ReviewingNode):
         if outcome and len(history) > 1 and isinstance(history[-2], ToolMessage) and history[-1].id:
             # The allowed part of a held batch has run, and the model has answered it. The run ends here.
             return {"messages": [RemoveMessage(history[-1].id), closing(self._runtime.closing_text(outcome))]}
-        if (reviewed := (yield from self._review(state))) is None:
+        reviewed: Reviewed | None = yield from self._review(state)
+        if reviewed is None:
             return {}
         return reviewed.update(state, self._messages(reviewed))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from copy import copy
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -102,8 +103,11 @@ class GuardedToolNode(ReviewingNode):
                 "the graph went on after the guard stopped it: leave GuardedToolNode with "
                 'add_conditional_edges("tools", unless_stopped("model")), not with a plain edge'
             )
-        if (reviewed := (yield from self._review(state))) is None:
+        if (update := (yield from self._review(state, partial(self._run_calls, state, config)))) is None:
             raise InputError("GuardedToolNode found no AIMessage in the state's messages")
+        return update
+
+    def _run_calls(self, state: Any, config: RunnableConfig | None, reviewed: Reviewed) -> Steps[Any]:
         thread, batch = reviewed.thread, reviewed.batch
         writes: Writes = []
         token = _running.set((reviewed, writes))
@@ -120,7 +124,7 @@ class GuardedToolNode(ReviewingNode):
         messages += output["messages"] if isinstance(output, dict) else []
         if thread.parent and thread.record["notes"]:  # its parent must hear of this graph's own subagents too
             yield from thread.catch_up()
-            thread.report([*history, *messages])
+            thread.report([*history_of(state), *messages])
         if batch.outcome:
             messages.append(closing(self._runtime.closing_text(batch.outcome)))
         update = reviewed.update(state, messages)
