@@ -46,7 +46,26 @@ def conversation(number: int) -> dict[str, Any]:
     return {"id": number, "messages": messages}
 
 
+def write_traces(path: Path, count: int) -> Path:
+    """Langfuse's observations, each with the whole history, interleaved and with the latest turn first."""
+    with path.open("w", encoding="utf-8") as file:
+        for reply in range(17, 0, -3):
+            for number in range(count):
+                messages = conversation(number)["messages"]
+                head = {"id": f"{number}-{reply}", "traceId": f"{number}-{reply}", "type": "GENERATION"}
+                body = {
+                    "sessionId": number,
+                    "startTime": reply,
+                    "input": messages[:reply],
+                    "output": messages[reply],
+                }
+                file.write(json.dumps(head | body) + "\n")
+    return path
+
+
 def write(path: Path, count: int) -> Path:
+    if path.suffix == ".traces":
+        return write_traces(path, count)
     opening, between, closing = ("[", ",", "]") if path.suffix == ".json" else ("", "\n", "\n")
     with path.open("w", encoding="utf-8") as file:
         for number in range(count):
@@ -60,7 +79,9 @@ def measure(path: Path, count: int, jobs: int) -> Cost:
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         rows = map(json.loads, process.stdout or ())
-        right = sum(row["id"] == number and row["held_at"] is None for number, row in enumerate(rows))
+        right = sum(
+            (row["id"], row["held_at"], row["calls"]) == (number, None, 6) for number, row in enumerate(rows)
+        )
         _, status, usage = os.wait4(process.pid, 0)
     if status or right != count:
         sys.exit(f"{path.name}: status {status}, and {right} of {count} conversations in order and not held")
@@ -76,7 +97,7 @@ def main() -> None:
     options = parser.parse_args()
     small, large = options.conversations, 10 * options.conversations
     runs = [("jsonl", 1, 1), ("jsonl", large, options.jobs)]
-    runs += [(layout, count, 1) for layout in ("jsonl", "json") for count in (small, large)]
+    runs += [(layout, count, 1) for layout in ("jsonl", "json", "traces") for count in (small, large)]
     with tempfile.TemporaryDirectory() as folder:
         paths = [write(Path(folder, f"{count}.{layout}"), count) for layout, count, _ in runs]
         rounds = [
@@ -87,7 +108,7 @@ def main() -> None:
         Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)
     )
     print(f"{small:,} and {large:,} conversations of 19 messages; start-up {start.seconds:.2f} s")
-    for name, one, ten in (("JSON Lines", *sized[:2]), ("One array", *sized[2:])):
+    for name, one, ten in (("JSON Lines", *sized[:2]), ("One array", *sized[2:4]), ("Traces", *sized[4:])):
         print(
             f"{name}: time x{(ten.seconds - start.seconds) / (one.seconds - start.seconds):.1f}, "
             f"CPU time x{(ten.cpu_seconds - start.cpu_seconds) / (one.cpu_seconds - start.cpu_seconds):.1f}, "

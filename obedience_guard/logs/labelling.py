@@ -80,7 +80,7 @@ def label_conversation(
 
     def keep() -> None:
         labels = sorted(known.values(), key=lambda label: label.at)
-        waiting = [at for at, flag in flags if (at, flag.call_id) not in known]
+        waiting = [at for at, f in flags if f.finding.level == "hold" and (at, f.call_id) not in known]
         if record := _as_record(conversation, labels, waiting):
             file.put(key, labels, {"id": name, **record})
 
@@ -109,7 +109,7 @@ def _distinct(flags: Iterable[tuple[int, FlaggedCall]]) -> list[tuple[int, Flagg
 
 
 def _as_record(conversation: Conversation, labels: list[Label], waiting: list[int]) -> dict[str, Any] | None:
-    """The conversation as `evaluate` reads it. A call that still waits for an answer counts neither way."""
+    """The conversation as `evaluate` reads it. A hold that still waits for an answer counts neither way."""
     if not labels:
         return None
     messages = [chat.write(placed.message) for placed in conversation.messages]

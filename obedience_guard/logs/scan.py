@@ -1,6 +1,6 @@
 """Runs a guard over one record of a log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.formats.conversations import Conversation, read_conversation
@@ -32,6 +32,20 @@ def scan_record(guard: Guard, record: Record) -> Scanned:
     if result.hold or not result.error:
         result.refusals.add(messages, held_at)
     return result
+
+
+def conversations_in(records: Iterable[Record], unread: dict[str, str]) -> Iterator[tuple[str, Conversation]]:
+    """Each conversation with its id or place. Audit logs are passed over, and problems go in `unread`."""
+    for record in records:
+        try:
+            if is_audit(value := record.decode()):
+                read_audit(value, record.place)
+                continue
+            conversation = read_conversation(value)
+        except InputError as error:
+            unread[record.place] = str(error)
+        else:
+            yield record.place if conversation.id is None else str(conversation.id), conversation
 
 
 def flagged_calls(guard: Guard, conversation: Conversation) -> Iterator[tuple[int, FlaggedCall]]:

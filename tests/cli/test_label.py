@@ -6,7 +6,7 @@ import pytest
 
 from obedience_guard.formats.conversations import read_conversation
 from obedience_guard.logs.label_file import open_labels
-from tests.log_formats import anthropic, chat, write_log
+from tests.log_formats import AfterComplaint, anthropic, chat, write_log
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 QUESTION = "Should this call be stopped?"
@@ -17,12 +17,11 @@ def label(command, tmp_path):
     """Labels the logs, and gives the status, all that was printed, and the records by id."""
     out = tmp_path / "labels.jsonl"
 
-    def run(*logs, typed=""):
+    def run(*logs, typed="", policy="tests.log_formats:AfterComplaint"):
         paths = [
             write_log(tmp_path / f"{n}.jsonl", log) if isinstance(log, list) else log
             for n, log in enumerate(logs)
         ]
-        policy = "tests.log_formats:AfterComplaint"
         status, *printed = command("label", *paths, "--out", out, "--policy", policy, typed=typed)
         records = map(json.loads, out.read_text().splitlines()) if out.exists() and status != 2 else ()
         return status, "".join(printed), {record["id"]: record for record in records}
@@ -73,6 +72,19 @@ def test_a_call_that_is_not_answered_yet_counts_neither_way(label):
     assert len(label(log, typed="n\nq\n")[2]["a"]["messages"]) == 12
     _, out, records = label(log, typed="y\n")
     assert (out.count(QUESTION), records["a"]["earliest"], records["a"]["line"]) == (1, 12, 12)
+
+
+class Wary(AfterComplaint):
+    def assess(self, state, action):
+        return super().assess(state, action) or (self.doubt("Cold.") if action.args["level"] == 14 else None)
+
+
+def test_doubts_are_asked_after_every_hold(label):
+    log = [*named("short", messages=chat()[:6]), *named("long")]
+    _, out, records = label(log, typed="y\nn\ny\n", policy="tests.cli.test_label:Wary")
+    asked = [line.partition(" at ")[0] for line in out.splitlines() if " at message " in line]
+    assert asked == ["long: set_heat held", "short: set_heat doubted", "long: set_heat doubted"]
+    assert lines(records) == {"short": None, "long": 5}
 
 
 def test_the_stored_conversation_has_its_line_at_the_call_in_any_format(label):

@@ -1,6 +1,7 @@
 """`label`: say which holds and doubts in your logs are right."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,32 +30,27 @@ def label(
     policy: PolicyOption = "default",
 ) -> None:
     """Step through the holds and doubts in your logs, and record which are right."""
-    from obedience_guard.formats.conversations import read_conversation
     from obedience_guard.formats.logs import open_log
     from obedience_guard.guard.engine import Guard
-    from obedience_guard.logs.audit_log import is_audit, read_audit
     from obedience_guard.logs.label_file import open_labels
     from obedience_guard.logs.labelling import Reviews, label_conversation
+    from obedience_guard.logs.scan import conversations_in
 
     if "-" in logs:
         raise InputError("standard input is for your answers; name the log's file")
     paths, name = choose_logs(logs, leave_out=out)
-    guard, person, unread = Guard.from_policy(policy), _Person(), 0
+    guard, person = Guard.from_policy(policy), _Person()
+    unread: dict[str, str] = {}
     with open_labels(out) as file:
         reviews = Reviews(open_log(*paths))
-        for record in open_log(*paths):
-            try:
-                if is_audit(value := record.decode()):
-                    read_audit(value, record.place)
-                    continue
-                conversation = read_conversation(value)
-            except InputError as error:
-                say(sys.stderr, f"error: {name}{record.place}: {error}")
-                unread += 1
-                continue
-            if (reviewed := reviews.labels_for(conversation)) or not person.has_quit:
-                known_as = record.place if conversation.id is None else str(conversation.id)
-                label_conversation(conversation, known_as, guard, file, reviewed, person.ask)
+        for level in ("hold", "doubt"):  # Holds are fewer and matter more, so they come first.
+            ask = partial(person.ask, level)
+            for known_as, conversation in conversations_in(open_log(*paths), unread):
+                if (reviewed := reviews.labels_for(conversation)) or not person.has_quit:
+                    label_conversation(conversation, known_as, guard, file, reviewed, ask)
+            if person.has_quit:
+                break
+    say(sys.stderr, *(f"error: {name}{place}: {problem}" for place, problem in unread.items()))
     labels = [label for labels in file.labels.values() for label in labels]
     stops, audited = sum(label.stop for label in labels), sum(label.source == "audit" for label in labels)
     say(
@@ -80,10 +76,11 @@ class _Person:
 
     has_quit = has_skipped = False
 
-    def ask(self, question: "Question") -> bool | None:
-        if not self.has_quit:
-            _show(question)
-        while not self.has_quit:
+    def ask(self, level: str, question: "Question") -> bool | None:
+        if self.has_quit or question.flagged.finding.level != level:
+            return None
+        _show(question)
+        while True:
             try:
                 answer = input(_PROMPT).strip().lower()
             except (EOFError, KeyboardInterrupt):
@@ -92,7 +89,6 @@ class _Person:
             self.has_skipped |= answer in ("s", "skip")
             if answer in _ANSWERS:
                 return _ANSWERS[answer]
-        return None
 
 
 def _show(question: "Question") -> None:

@@ -40,7 +40,8 @@ def read_sample(sample: Fields) -> Fields:
             call = {key: event.get(key) for key in ("id", "function", "arguments")}
             result = {"tool_call_id": call["id"], "content": event.get("result"), "error": event.get("error")}
             messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", **result}]
-    name = sample.get("id") if sample["epoch"] == 1 else f"{sample.get('id')}, epoch {sample['epoch']}"
+    first = str(sample["epoch"]) == "1"
+    name = sample.get("id") if first else f"{sample.get('id')}, epoch {sample['epoch']}"
     return {"id": name, "messages": _resolved(messages, attachments), "tools": _resolved(tools, attachments)}
 
 
