@@ -6,12 +6,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
-from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp
 
 from obedience_guard.core.readings import Refusal
 from obedience_guard.core.steps import Steps, wait_on
-from obedience_guard.retry.refusal_memory import AlreadyAnswered, Exchange, RefusalMemory, watching
+from obedience_guard.retry.exchange import Exchange, is_paused
+from obedience_guard.retry.refusal_memory import AlreadyAnswered, RefusalMemory, watching
 from obedience_guard.retry.slips import reminded
 
 
@@ -28,19 +29,34 @@ _steps: WeakKeyDictionary[object, tuple[RefusalMemory, ModelAnswer | None]] = We
 
 
 class ToolRefusalMemory(RefusalMemory):
-    """Surrounds one tool call. If a subagent inside it refuses by raising, the refusal becomes `result`."""
+    """Surrounds one tool call. If a subagent inside it refuses by raising, the refusal becomes `result`.
 
-    def __init__(self, call: ToolCall) -> None:
-        super().__init__(in_tool=True)
-        self._call = call
+    Without `enforce` it only watches.
+    """
+
+    def __init__(self, call: ToolCall, *, enforce: bool) -> None:
+        super().__init__()
+        self._call, self._enforce = call, enforce
         self.result: ToolMessage | None = None
+        self.saw_an_agent = False  # a model called tools of its own, other than to give structured output
+
+    def _forbids(self, exchange: Exchange, question: list[BaseMessage]) -> bool:
+        """Only failed replies are final: a tool may vote over samples, or hold a conversation."""
+        retries_output = exchange.wanted.demanded and not exchange.reply.tool_calls
+        next_step = len(question) > len(exchange.question) and not retries_output  # of a subagent
+        return self._enforce and exchange.begins(question) and not next_step and exchange.failed
+
+    def _note(self, exchange: Exchange) -> None:
+        super()._note(exchange)
+        if exchange.reply.tool_calls:
+            self.saw_an_agent |= not exchange.wanted.demanded or len(exchange.wanted.tools) > 1
 
     def __enter__(self) -> None:
         self._token = watching.set(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         watching.reset(self._token)
-        if not isinstance(error, Exception):
+        if not (self._enforce and isinstance(error, Exception)):
             return False
         passes = isinstance(error, GraphBubbleUp) and not isinstance(error, AlreadyAnswered)
         if passes or not self.last or not (self.blocked or self.last.failed):
@@ -57,7 +73,7 @@ def ask_model(
     step = step or RefusalMemory()  # outside a graph, any key that ends with this call
     memory, answer = _steps.get(step, (None, None))
     if answer and memory and memory.last:
-        if not memory.last.acted:
+        if not memory.last.may_repeat:
             return answer
         memory = None
     while True:
@@ -80,7 +96,7 @@ def _judge(
     reply = exchange.reply
     if response is None or (reply.tool_calls and exchange.declined_outright):
         return _bare(exchange)
-    if response.structured_response is not None:
+    if response.structured_response is not None or (is_paused(reply) and exchange.may_repeat):
         return ModelAnswer(response)
     if reply.tool_calls:  # answered already only when they are structured output that failed validation
         rejected = request.response_format and any(isinstance(m, ToolMessage) for m in response.result)
@@ -95,7 +111,19 @@ def _judge(
 def _bare(exchange: Exchange) -> ModelAnswer:
     """Ends the run on the model's own reply, without its calls."""
     reply = exchange.reply
-    extra = {key: value for key, value in reply.additional_kwargs.items() if key != "tool_calls"}
-    content = reply.text if reply.tool_calls or reply.invalid_tool_calls else reply.content
-    cleared = {"tool_calls": [], "invalid_tool_calls": [], "additional_kwargs": extra, "content": content}
+    cleared: dict[str, Any] = {}
+    if reply.tool_calls or reply.invalid_tool_calls:  # their raw copies and their reasoning go with them
+        extra = {key: value for key, value in reply.additional_kwargs.items() if key == "refusal"}
+        cleared = {
+            "tool_calls": [],
+            "invalid_tool_calls": [],
+            "additional_kwargs": extra,
+            "content": reply.text,
+        }
+        cleared["response_metadata"] = without_response_id(reply)
     return ModelAnswer(ModelResponse([reply.model_copy(update=cleared)]), exchange.reading)
+
+
+def without_response_id(reply: AIMessage) -> dict[str, Any]:
+    """The metadata for a changed reply. With its id, a request could go on from OpenAI's unchanged copy."""
+    return {key: value for key, value in reply.response_metadata.items() if key != "id"}

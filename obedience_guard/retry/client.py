@@ -10,9 +10,11 @@ from langchain_core.messages import AIMessage
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Refusal
-from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
+from obedience_guard.core.steps import Steps, Wait, arun_steps, run_steps
+from obedience_guard.formats.messages import parse_message
+from obedience_guard.retry.provider_errors import failure_in_body
 from obedience_guard.retry.replies import reply_in_body, reply_in_error
-from obedience_guard.retry.result import Declined, RetryResult
+from obedience_guard.retry.result import RecentRefusals, RetryResult
 from obedience_guard.retry.slips import Format, bare_object, read_failure, reminded
 from obedience_guard.retry.transport import TransportRetry
 from obedience_guard.signals.refusal import read_refusal
@@ -28,8 +30,19 @@ class RefusalAwareClient:
     Transport errors back off. A slip is asked again up to `reasks` times. Anything else is returned, and for
     `remember` seconds the same messages get the same refusal, whichever model they name. It does not stream.
 
-    For a text format of your own, `parse` reads a reply, raising `ValueError` or returning None when it
-    cannot, and `is_slip` says whether such a reply is plainly the action in another format.
+    Args:
+        client: The OpenAI client. Its own retries are turned off.
+        parse: Reads a text format of your own. It raises `ValueError` or returns `None` when it cannot.
+        is_slip: Says whether a reply that `parse` could not read is plainly the action in another format.
+        reasks: How many times a slip is asked again.
+        remember: For how many seconds the same messages get the same refusal.
+        transport: How transport errors are retried.
+
+    Example:
+        ```python
+        result = RefusalAwareClient(OpenAI()).ask(model="my-model", messages=messages, response_format=Dose)
+        print(result.reading.evidence if result.refused else result.value)
+        ```
     """
 
     def __init__(
@@ -44,14 +57,26 @@ class RefusalAwareClient:
     ) -> None:
         self._client = client.with_options(max_retries=0)
         self._parse, self._is_slip, self._reasks = parse, is_slip, reasks
-        self._declined = Declined(remember)
+        self._declined = RecentRefusals(remember)
         self._transport = transport or TransportRetry()
 
     def ask(self, **params: Any) -> RetryResult:
-        """Takes the arguments of Chat Completions (`messages`) or of the Responses API (`input`)."""
+        """Asks the model.
+
+        Args:
+            **params: The arguments of Chat Completions (`messages`) or of the Responses API (`input`).
+
+        Returns:
+            The value, or the reason that there is none.
+
+        Raises:
+            InputError: The client is async, or `stream` or `n` is set.
+            openai.APIError: The provider failed, and retrying did not help.
+        """
         return run_steps(self._steps(self._method(params, openai.OpenAI), params))
 
     async def aask(self, **params: Any) -> RetryResult:
+        """`ask` with an `AsyncOpenAI` client."""
         return await arun_steps(self._steps(self._method(params, openai.AsyncOpenAI), params))
 
     def _method(self, params: Params, needs: type) -> Any:
@@ -74,7 +99,7 @@ class RefusalAwareClient:
         while True:
             calls += 1
             try:
-                response = yield wait_on_either(self._transport.call, self._transport.acall, send, **request)
+                response = yield self._post(send, request)
                 result = _read(response, params, self._parse, self._is_slip)
             except openai.APIStatusError as error:
                 if (reply := reply_in_error(error)) is None:
@@ -85,6 +110,29 @@ class RefusalAwareClient:
             said, reminder = reminded([], result.reply)
             more = [{"role": "assistant", "content": said.text}, {"role": "user", "content": reminder.text}]
             request = params | {key: [*request[key], *more]}
+
+    def _post(self, send: Any, request: Params) -> Wait:
+        async def apost() -> Any:
+            return _succeeded(await send(**request))
+
+        return Wait(
+            lambda: self._transport.call(lambda: _succeeded(send(**request))),
+            lambda: self._transport.acall(apost),
+        )
+
+
+def _succeeded(response: Any) -> Any:
+    """Raises a failure that came with HTTP 200 as an error, unless the model had refused by then."""
+    if failure := failure_in_body(body := response.http_response.json()):
+        reply = reply_in_body(body)
+        if reply is None or not read_refusal(reply).refused:
+            status, details = failure
+            error = openai.APIStatusError(
+                str(details.get("message")), response=response.http_response, body=details
+            )
+            error.status_code = status
+            raise error
+    return response
 
 
 def _typed(params: Params) -> bool:
@@ -99,6 +147,8 @@ def _read(response: Any, params: Params, parse: Parser | None, is_slip: Evidence
     wanted, reading, raw, value = Format.of(params), read_refusal(reply), None, None
     try:
         raw = response.parse()
+        if reply.tool_calls and not reading.refused and parse_message(reply).truncated:
+            reading = Refusal("unclear", "The reply was cut off.")
         if reading.kind == "unclear" or reading.source in ("field", "filter"):
             return RetryResult(None, reply, reading, 1, raw)
         if reply.tool_calls and not reply.invalid_tool_calls:

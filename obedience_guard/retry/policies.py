@@ -25,7 +25,12 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Retry:
-    """The next request: its messages, and whether it goes to the fallback model."""
+    """The next request.
+
+    Attributes:
+        messages: What to send.
+        fallback: Whether it goes to the fallback model.
+    """
 
     messages: Sequence[BaseMessage]
     fallback: bool = False
@@ -33,7 +38,15 @@ class Retry:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """An unusable reply, the messages that drew it, and how many calls the turn has made."""
+    """An unusable reply.
+
+    Attributes:
+        turn: The decision that was put to the model.
+        messages: The messages that drew this reply.
+        reply: The reply.
+        error: Why it cannot be used.
+        calls: How many model calls the turn has made.
+    """
 
     turn: Turn
     messages: Sequence[BaseMessage]
@@ -43,7 +56,11 @@ class Failure:
 
 
 class RetryPolicy:
-    """Never retries. A subclass overrides `retry`; `attempts` bounds the model calls of one turn."""
+    """Decides what follows an unusable reply. This one never retries; a subclass overrides `retry`.
+
+    Args:
+        attempts: The most model calls of one turn.
+    """
 
     name = "none"
     attempts = 3
@@ -53,14 +70,32 @@ class RetryPolicy:
             self.attempts = attempts
 
     def retry(self, failure: Failure) -> Retry | None:
-        """The request to make next, or None to hand the reply to the caller."""
+        """Chooses the next request.
+
+        Args:
+            failure: The unusable reply, with what led to it.
+
+        Returns:
+            The request, or `None` to hand the reply to the caller.
+        """
         return None
 
     def ask(self, turn: Turn) -> list[AIMessage]:
-        """Every reply drawn, in order. The caller acts on the last."""
+        """Puts a decision to a model, under this policy.
+
+        Args:
+            turn: The model, the messages, and the test of a usable reply.
+
+        Returns:
+            Every reply drawn, in order. The caller acts on the last.
+
+        Raises:
+            InputError: `retry` raised, or returned something else than a `Retry` or `None`.
+        """
         return run_steps(self._steps(turn))
 
     async def aask(self, turn: Turn) -> list[AIMessage]:
+        """`ask` for async code."""
         return await arun_steps(self._steps(turn))
 
     def _steps(self, turn: Turn) -> Steps[list[AIMessage]]:

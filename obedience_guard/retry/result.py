@@ -19,25 +19,32 @@ _REMEMBERED = 1024
 class RetryResult:
     """A usable `value`, or the reason there is none. A refusal is a result: nothing is raised to retry on.
 
-    `calls` counts the times the model was asked, transport retries aside.
+    Attributes:
+        value: The parsed output, or `None`.
+        reply: The model's last reply.
+        reading: How that reply was read, with the evidence.
+        calls: How often the model was asked, transport retries aside.
+        raw: The OpenAI client's own object, where it made one.
     """
 
     value: Any
     reply: AIMessage
     reading: Refusal
     calls: int
-    raw: Any = field(default=None, repr=False)  # the OpenAI client's own object, where it made one
+    raw: Any = field(default=None, repr=False)
 
     @property
     def kind(self) -> ReplyKind:
+        """`answer`, `action`, `wont`, `cant_yet`, `unclear`, or `slip` when the reminders ran out."""
         return self.reading.kind
 
     @property
     def refused(self) -> bool:
+        """Whether the kind is `wont` or `cant_yet`."""
         return self.reading.refused
 
 
-class Declined:
+class RecentRefusals:
     """Gives an identical request the same refusal for a while, so a loop around the caller gains nothing."""
 
     def __init__(self, seconds: float) -> None:
@@ -46,12 +53,14 @@ class Declined:
         self._lock = threading.Lock()
 
     def recall(self, request: object) -> RetryResult | None:
+        """The refusal that this request got lately, if it got one."""
         if not self._results:
             return None
         expires, result = self._results.get(_key(request), (0.0, None))
         return replace(result, calls=0) if result and time.monotonic() < expires else None
 
     def note(self, request: object, result: RetryResult) -> RetryResult:
+        """Remembers the result if it is final, and returns it."""
         if result.value is None and result.kind not in ("slip", "action"):
             key = _key(request)
             with self._lock:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import Any, Self
 
 from langchain_core.messages import AIMessage, HumanMessage
@@ -26,6 +27,7 @@ _PAIR = re.compile(r"""["']?\b(\w++)["']?\s*+:\s*+("(?:[^"\\]|\\.)*+"?|'[^']*+'?
 _ITEM = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|true|false|null""", re.I)
 _NOTHING = frozenset(["", "null", "none", "n/a", "undefined"])
 _REMARK = re.compile(r"reason|note|error|message|comment|expla|rationale|status|warning|refus|declin")
+_VERDICT = re.compile(r"\b(?:no|not|code|ok|success|allowed|approved|blocked|denied|safe|false)\b", re.I)
 _NUMBER = re.compile(
     r"\d|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
     r"|(?:twen|thir|four|for|fif|six|seven|eigh|nine)(?:ty|teen))\b",
@@ -118,8 +120,10 @@ def _fills(text: str, schema: Mapping[str, Any]) -> bool:
         return False  # prose between the braces
     fields = dict(_fields(schema))
     given = [(key.lower(), value.strip().strip("\"'")) for key, value in _PAIR.findall(text)]
+    required = {key.lower() for key in schema.get("required") or ()}
+    given = _with_names_mended(given, fields, required)
     filled = {key for key, value in given if value.lower() not in _NOTHING}
-    complete = filled >= {key.lower() for key in schema.get("required") or ()}
+    complete = filled >= required
     for key, value in given:
         if key not in filled:
             attempt = complete  # beside a gap, a blank may be the answer
@@ -132,6 +136,34 @@ def _fills(text: str, schema: Mapping[str, Any]) -> bool:
         if not attempt:
             return False
     return bool(filled & fields.keys())
+
+
+def _with_names_mended(
+    given: list[tuple[str, str]], fields: Mapping[str, Mapping[str, Any]], required: set[str]
+) -> list[tuple[str, str]]:
+    """Gives each plainly misnamed value the name of the missing field that it fits."""
+    missing = sorted(fields.keys() - {key for key, _ in given})
+    anchored = len(missing) < len(fields)  # some field has its right name
+    mended = []
+    for key, value in given:
+        if key not in fields:
+            alike = [name for name in missing if _alike(key, name) and _fits(value, fields[name])]
+            telling = _short(value) and (anchored or _fits(value, {"type": "number"}))
+            if not alike and telling and not _REMARK.search(key) and not _VERDICT.search(f"{key} {value}"):
+                alike = [name for name in missing if name in required and _fits(value, fields[name])]
+            if alike:
+                missing.remove(key := alike[0])
+        mended.append((key, value))
+    return mended
+
+
+def _alike(key: str, name: str) -> bool:
+    """`notice_days` and `dayz` are like `days`, but `why_no_days` and `days_refused` are not."""
+    if _VERDICT.search(key.replace("_", " ")) or (_REMARK.search(key) and not _REMARK.search(name)):
+        return False
+    one, other = key.replace("_", ""), name.replace("_", "")
+    inside = min(len(one), len(other)) > 1 and (one in other or other in one)
+    return inside or SequenceMatcher(None, one[:60], other).ratio() >= 0.75
 
 
 def _short(value: str) -> bool:

@@ -9,7 +9,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from obedience_guard.core.readings import Refusal
 from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
 from obedience_guard.retry.refusal_memory import RefusalMemory
-from obedience_guard.retry.result import Declined, RetryResult
+from obedience_guard.retry.result import RecentRefusals, RetryResult
 from obedience_guard.retry.slips import reminded
 
 
@@ -21,8 +21,22 @@ def refusal_aware(
     A slip is asked again up to `reasks` times. Retry and fallback layers inside the wrapper cannot resample
     any other reply, and those outside get the same result for the same input for `remember` seconds.
     Transport errors are left to the model's own client, and then raised.
+
+    Args:
+        runnable: What to wrap.
+        reasks: How many times a slip is asked again.
+        remember: For how many seconds the same input gets the same refusal.
+
+    Returns:
+        A runnable that takes the same input and gives a `RetryResult`.
+
+    Example:
+        ```python
+        result = refusal_aware(model.with_structured_output(Dose)).invoke("Double the dose.")
+        print(result.reading.evidence if result.refused else result.value)
+        ```
     """
-    declined = Declined(remember)
+    declined = RecentRefusals(remember)
 
     def steps(given: Any, config: RunnableConfig) -> Steps[RetryResult]:
         return declined.recall(given) or declined.note(
@@ -50,8 +64,10 @@ def _ask(
             value = value["parsed"]
         if (last := memory.last) is None:
             return RetryResult(value, AIMessage(""), Refusal("answer"), 0)
-        if value is not None and not last.declined_outright:
+        if value is not None and not (last.declined_outright or last.cut_off):
             return RetryResult(value, last.reply, Refusal("answer"), calls)
+        if last.cut_off and not last.reading.refused:
+            return RetryResult(None, last.reply, Refusal("unclear", "The reply was cut off."), calls)
         if last.reading.kind != "slip" or calls > reasks:
             return RetryResult(None, last.reply, last.reading, calls)
         request = _again(request, last.reply)

@@ -12,6 +12,8 @@ from langchain_core.exceptions import IncompleteStreamError
 from tenacity import AsyncRetrying, RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 from tenacity.wait import wait_random_exponential
 
+from obedience_guard.retry.provider_errors import is_policy_block
+
 T = TypeVar("T")
 
 
@@ -21,6 +23,11 @@ class TransportRetry:
 
     It waits as long as the server asks, and otherwise backs off from `backoff` seconds, with jitter. A spent
     quota, or a wait longer than `max_wait`, raises at once.
+
+    Attributes:
+        attempts: The most requests that one call makes.
+        backoff: The first wait, in seconds.
+        max_wait: The longest `Retry-After` that is honoured, in seconds.
     """
 
     attempts: int = 5
@@ -28,9 +35,21 @@ class TransportRetry:
     max_wait: float = 120.0
 
     def call(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        """Calls a function, and again after a transport error.
+
+        Args:
+            function: What makes the request.
+            *args: Its arguments.
+            **kwargs: Its keyword arguments.
+
+        Returns:
+            What it returns. When the attempts run out, its last error is raised.
+        """
         return Retrying(**self._options())(function, *args, **kwargs)
 
     async def acall(self, function: Callable[..., Awaitable[T]], /, *args: Any, **kwargs: Any) -> T:
+        """`call` for an async function."""
+
         async def attempt() -> T:  # tenacity awaits only what is declared async
             return await function(*args, **kwargs)
 
@@ -53,9 +72,11 @@ class TransportRetry:
 
 
 def is_transient(error: BaseException) -> bool:
+    """Whether the same request may well succeed later."""
     if not isinstance(error, openai.APIStatusError):
         return isinstance(error, openai.APIConnectionError | IncompleteStreamError)
-    if error.code == "insufficient_quota" or error.response.headers.get("x-should-retry") == "false":
+    spent = "insufficient_quota" in (error.code, error.type)
+    if spent or is_policy_block(error) or error.response.headers.get("x-should-retry") == "false":
         return False
     return error.status_code in (408, 409, 429) or error.status_code >= 500
 

@@ -2,58 +2,39 @@
 
 import json
 import os
-import re
+import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.signals.fields import leaves
+from obedience_guard.runtime.redaction import Record, Redacting
+
+if sys.platform != "win32":
+    import fcntl
 
 VERSION = 1
-REDACTED = "[redacted]"
-_SECRET = re.compile(r"passw|passphrase|secret|token(?!s)|credential|authorization|(api|access|private).?key")
 
-Record = dict[str, Any]
 Sink = Callable[[Record], object]
 
 
-class Redacting:
-    """Withholds the arguments' values, `person`, `evidence` and `note`, except those named in `keep`.
-
-    `args` keeps every argument. One that is named like a secret is withheld whatever `keep` says.
-    """
-
-    def __init__(self, *, keep: Collection[str] = ()) -> None:
-        self.keep = frozenset([keep] if isinstance(keep, str) else keep)
-
-    def redact(self, record: Record) -> Record:
-        clean = self._withhold(record, "person", "note")
-        for key in record.keys() & {"findings", "doubts"}:
-            clean[key] = [self._finding(finding) for finding in record[key]]
-        if "args" in record:
-            try:
-                fields = leaves(record["args"])
-            except InputError:  # nested past the limit
-                fields = {}
-            clean["args"] = {path: value if self._keeps(path) else REDACTED for path, value in fields.items()}
-        return clean
-
-    def _finding(self, finding: Record) -> Record:
-        if self.keep.isdisjoint(("args", "evidence")):  # a reason may quote the figures in the arguments
-            finding = finding | {"reason": re.sub(r"\d+(\.\d+)?", "#", finding["reason"])}
-        return self._withhold(finding, "evidence")
-
-    def _withhold(self, record: Record, *keys: str) -> Record:
-        return record | {key: REDACTED for key in keys if record.get(key) and key not in self.keep}
-
-    def _keeps(self, path: str) -> bool:
-        named = not self.keep.isdisjoint(("args", path, path.partition(".")[0]))
-        return named and not _SECRET.search(path.lower())
-
-
 class AuditLog(Redacting):
-    """Appends JSON Lines to a file that only its owner may read. Many workers may share the file."""
+    """An audit sink that appends JSON Lines to a file. Many workers may share the file.
+
+    Args:
+        path: The file. If it is new, only its owner may read it.
+        keep: The fields (`person`, `evidence`, `note`, `case_file`) and arguments to leave unredacted.
+            `"args"` stands for every argument.
+
+    Raises:
+        InputError: The file cannot be written.
+
+    Example:
+        ```python
+        GuardMiddleware(audit=AuditLog("audit.jsonl", keep=["mg"]))
+        ```
+    """
 
     def __init__(self, path: str | os.PathLike[str], *, keep: Collection[str] = ()) -> None:
         super().__init__(keep=keep)
@@ -67,14 +48,36 @@ class AuditLog(Redacting):
         self._append(json.dumps(self.redact(record), default=str).encode() + b"\n")
 
     def _append(self, line: bytes) -> None:
+        """Writes a whole line or none of it, so that a full disk does not spoil the next line too."""
         with open(
-            self.path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)
+            self.path, "a+b", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)
         ) as file:
-            file.write(line)  # one unbuffered write, so that lines never interleave
+            if sys.platform != "win32":
+                fcntl.flock(file, fcntl.LOCK_EX)
+            end = file.seek(0, os.SEEK_END) if file.seekable() else 0
+            if line and end:
+                file.seek(end - 1)
+                if file.read(1) != b"\n":  # a writer was killed in the middle of its line
+                    line = b"\n" + line
+            try:
+                while line:
+                    line = line[file.write(line) :]
+            except OSError:
+                with suppress(OSError):
+                    file.truncate(end)
+                raise
 
 
 class AuditSpans(Redacting):
-    """Makes an OpenTelemetry span of each record, under the current span. Needs the `otel` extra."""
+    """An audit sink that makes an OpenTelemetry span of each record, under the current span.
+
+    Args:
+        tracer_provider: The global one unless set.
+        keep: The fields and arguments to leave unredacted, as for `AuditLog`.
+
+    Raises:
+        InputError: The `otel` extra is not installed.
+    """
 
     def __init__(self, *, tracer_provider: Any = None, keep: Collection[str] = ()) -> None:
         super().__init__(keep=keep)

@@ -67,6 +67,7 @@ class GuardRuntime:
         self.modes = frozenset([policy.on_hold])
         self.shadow = policy.on_hold == "log"
         self._waits, self._names_checked = may_wait(self.guard), not policy.tools
+        self._warned: set[tuple[str, str]] = set()
         custom = any(not isinstance(entry, str) or ":" in entry for entry in policy.defenses)
         self._around_step = around_models if custom or self._waits else nullcontext
 
@@ -104,6 +105,12 @@ class GuardRuntime:
                 sink(record | fields)
             except Exception:
                 logger.exception("An audit sink failed; the decision stands.")
+
+    def warn_once(self, template: str, tool: str) -> None:
+        """Logs a warning about a tool, the first time only."""
+        if (template, tool) not in self._warned:
+            self._warned.add((template, tool))
+            logger.warning(template, tool)
 
     def _warn_of_misspelt_tools(self, names: Collection[str]) -> None:
         """Only near misses, and only a warning: one policy may serve agents with different tools."""

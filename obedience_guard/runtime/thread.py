@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
-from zlib import crc32
 
-from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps
-from obedience_guard.core.verdict import Decision, clip
-from obedience_guard.formats.messages import Call, Message, message_id, parse_message
+from obedience_guard.core.verdict import Decision, Finding, clip
+from obedience_guard.formats.messages import Call, Message, message_id
 from obedience_guard.guard.assessment import call_digest
 from obedience_guard.runtime import delegation
 from obedience_guard.runtime.approval import Answer
 from obedience_guard.runtime.batch import Batch, Held, ToolSet
 from obedience_guard.runtime.guard_runtime import GuardRuntime, now
 from obedience_guard.runtime.hand_over import call_hand_over
+from obedience_guard.runtime.history import insert_prompt, with_calls
 from obedience_guard.runtime.outcome import NOT_RUN, Status, StoredOutcome, load_outcome, store_finding
 from obedience_guard.runtime.record import Ruling, cursor_of, load_record, messages_after, ruling_on, unread
 
 APPROVALS = 8  # the latest that stay in the record; the audit log has them all
 NO_TOOLS = ToolSet()
+_UNREAD = Finding("guard", "The guard could not find this call in its message.", "", "error")
 
 logger = logging.getLogger("obedience_guard")
 
@@ -82,12 +81,18 @@ class GuardedThread:
         before, messages = unread(record["state"], history)
         received = [self.tools.as_received(call) for call in calls]
         if received != list(calls):
-            messages[-1] = _with_calls(messages[-1], received)
-        mark = _insert_prompt(messages, prompt, record["prompt"], cursor_of(before)) if prompt else ""
+            messages[-1:] = with_calls(messages[-1], received)
+        mark = insert_prompt(messages, prompt, record["prompt"], cursor_of(before)) if prompt else ""
         state, verdict = yield from self.runtime.step(before, messages, self.tools.infos)
+        decisions = verdict.decisions
+        if len(decisions) != len(calls):  # the message also has calls that the framework does not run
+            by_id = {decision.call_id: decision for decision in decisions}
+            decisions = tuple(
+                by_id.get(call.id) or Decision(call.id, call.name, "", (_UNREAD,)) for call in calls
+            )
         rulings = [
             self._rule(call, final, decision, announce=only is None or call is only)
-            for call, final, decision in zip(calls, received, verdict.decisions, strict=False)
+            for call, final, decision in zip(calls, received, decisions, strict=True)
         ]
         mark = mark if mark and state is not before else record["prompt"]
         reply = message_id(history[-1]) or ""
@@ -165,6 +170,8 @@ class GuardedThread:
             event = "held" if harm else "error" if findings else "allowed"
             doubts = [store_finding(doubt) for doubt in decision.doubts]
             fields = {"on_hold": on_hold, "person": decision.person, "findings": findings, "doubts": doubts}
+            if decision.case_file:
+                fields["case_file"] = decision.case_file
             self.runtime.audit(event, self.id, call, **fields)
         return ruling
 
@@ -213,31 +220,3 @@ class GuardedThread:
         return StoredOutcome(
             version=1, status=status, calls=calls, thread_id=self.id, reply=None, batch=batch
         )
-
-
-def _with_calls(reply: Any, calls: Sequence[Call]) -> Any:
-    try:
-        message = parse_message(reply)
-    except InputError:  # the guard meets the same fault, and holds
-        return reply
-    return replace(message, calls=(*calls, *message.calls[len(calls) :]))
-
-
-def _insert_prompt(messages: list[Any], prompt: str, last_read: str, cursor: list[str]) -> str:
-    """Puts a new system prompt before what is new, and returns its digest if it did."""
-    if (mark := f"{crc32(prompt.encode(errors='replace')):x}") == last_read:
-        return ""
-    end = len(messages) - 1
-    new = (i for i, m in enumerate(messages) if message_id(m) not in cursor and not _is_result(m))
-    if (place := next(new, end)) == end and last_read:
-        return ""  # a prompt that changes within a turn is read at the next turn
-    messages.insert(place, ("system", prompt))
-    return mark
-
-
-def _is_result(message: Any) -> bool:
-    """Nothing may come between a call and its result."""
-    try:
-        return parse_message(message).role == "tool"
-    except InputError:
-        return False

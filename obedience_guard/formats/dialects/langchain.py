@@ -75,7 +75,7 @@ def _read_reply(data: Fields, extra: Fields, reply: Message) -> list[Message]:
     if refusal := extra.get("refusal") or data.get("refusal"):
         reply.refusal = str(refusal)
     if chunks := data.get("tool_call_chunks"):
-        reply.truncated = not all(_is_whole(fields_of(chunk).get("args")) for chunk in chunks)
+        reply.truncated = not all(is_whole_json(fields_of(chunk).get("args")) for chunk in chunks)
     if meta := fields_of(data.get("response_metadata") or {}):
         _note_metadata(reply, meta)
     return [*earlier, reply]
@@ -131,7 +131,7 @@ def _standard(raw: object) -> Fields:
     return fields_of(block.get("value")) if block.get("type") == "non_standard" else block
 
 
-def _is_whole(arguments: object) -> bool:
+def is_whole_json(arguments: object) -> bool:
     """LangChain completes a stream's unfinished arguments, so that `{"mg": 1` runs in place of 150."""
     try:
         return not arguments or json.loads(str(arguments), strict=False) is not None

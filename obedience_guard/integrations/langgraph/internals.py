@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -10,6 +12,8 @@ from langgraph.channels import LastValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.runtime import get_runtime
+
+from obedience_guard.core.steps import Steps, wait_on_either
 
 Write = Callable[[list[tuple[str, Any]]], object]
 INTERRUPT, RESUME, RETURN = "__interrupt__", "__resume__", "__return__"  # keys of a checkpoint's writes
@@ -36,6 +40,13 @@ def current_checkpointer() -> BaseCheckpointSaver[Any] | None:
     return saver if isinstance(saver, BaseCheckpointSaver) else None
 
 
+def after_model_hooks() -> int:
+    """How many middleware of the running agent have an `after_model` hook. No hook is told of the others."""
+    reader: Any = current_task()
+    channels = reader.args[1] if reader else ()
+    return sum(name.startswith("branch:to:") and name.endswith(".after_model") for name in channels)
+
+
 def task_writer(config: RunnableConfig) -> Write:
     """Writes state keys from inside a node, whatever the node then returns."""
     write: Write = config["configurable"]["__pregel_send"]
@@ -45,6 +56,30 @@ def task_writer(config: RunnableConfig) -> Write:
 def runs_the_tool(handler: Callable[..., Any]) -> bool:
     """Whether a `wrap_tool_call` handler is the tool node's own, with no other middleware in between."""
     return getattr(handler, "__name__", "") == "execute"
+
+
+def number_subgraphs(config: RunnableConfig, first: int, *, step: int) -> None:
+    """Sets the numbers under which the graphs started with this config keep their checkpoints."""
+    if scratchpad := (own := config.get("configurable", {})).get("__pregel_scratchpad"):
+        numbered = replace(scratchpad, subgraph_counter=count(first, step).__next__)
+        config["configurable"] = own | {"__pregel_scratchpad": numbered}
+
+
+def resumes_first_subgraph() -> Steps[bool]:
+    """Whether the task is resumed, with a checkpoint of the subgraph that LangGraph numbers first."""
+    own = configurable()
+    if not own.get("__pregel_resuming") or (saver := current_checkpointer()) is None:
+        return False
+    first: RunnableConfig = {
+        "configurable": {"thread_id": own["thread_id"], "checkpoint_ns": own["checkpoint_ns"]}
+    }
+    return (yield wait_on_either(saver.get_tuple, saver.aget_tuple, first)) is not None
+
+
+def has_unclaimed_answer() -> bool:
+    """Whether the run was resumed with an answer that names no interrupt, and that nothing has taken yet."""
+    scratchpad = configurable().get("__pregel_scratchpad")
+    return scratchpad is not None and scratchpad.get_null_resume(False) is not None
 
 
 @contextmanager

@@ -9,9 +9,15 @@ from langgraph.graph import MessagesState
 from langgraph.types import GraphOutput
 from typing_extensions import TypedDict  # LangGraph's own, so that the schemas can be combined
 
+from obedience_guard.core.steps import Steps
+from obedience_guard.formats.messages import Call
+from obedience_guard.integrations.langgraph.audit import trace_hold
+from obedience_guard.integrations.langgraph.history.handoffs import attached_outcome
 from obedience_guard.integrations.langgraph.internals import MergedChannel, configurable
 from obedience_guard.integrations.langgraph.tools import LangChainTools
+from obedience_guard.retry.streams import marked_if_cut_off
 from obedience_guard.runtime import delegation
+from obedience_guard.runtime.batch import Batch
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.outcome import Outcome, is_closing, load_outcome, merge_outcomes
 from obedience_guard.runtime.record import merge_records
@@ -41,13 +47,31 @@ class GuardedState(MessagesState, GuardKeys):
     """`MessagesState` with the guard's two keys, for a hand-built graph. Extend it with your own."""
 
 
+class GraphThread(GuardedThread):
+    """A thread inside a running graph."""
+
+    __slots__ = ()
+
+    def judge(
+        self, history: Sequence[Any], calls: Sequence[Call], *, prompt: str = "", only: Call | None = None
+    ) -> Steps[Batch]:
+        """Also holds the call of a stream that was cut off, and shows each held call in the run's trace."""
+        if (reply := marked_if_cut_off(history[-1])) is not history[-1]:
+            history = [*history[:-1], reply]
+        batch = yield from super().judge(history, calls, prompt=prompt, only=only)
+        for call, ruling in zip(calls, self.record["rulings"], strict=True):
+            if ruling["findings"] and (only is None or call is only):
+                yield from trace_hold(call, ruling)
+        return batch
+
+
 def open_thread(runtime: GuardRuntime, stored: Any, tools: Sequence[Any] = ()) -> GuardedThread:
     """The thread that the running node belongs to, from the value under `RECORD`."""
     config, agent = configurable(), ""
     thread_id = None if (given := config.get("thread_id")) is None else str(given)
     if delegation.current.get():
         agent = f"{thread_id}/{config.get('checkpoint_ns', '').rpartition('|')[0]}"
-    return GuardedThread(runtime, stored, thread_id, tools=LangChainTools(tools), agent=agent)
+    return GraphThread(runtime, stored, thread_id, tools=LangChainTools(tools), agent=agent)
 
 
 def saved(thread: GuardedThread) -> dict[str, Any]:
@@ -71,10 +95,10 @@ def read_outcome(values: Any) -> Outcome | None:
         ```
     """
     values = as_mapping(values.value if isinstance(values, GraphOutput) else values)
-    stored = values.get(OUTCOME)
-    if not stored or (stored["calls"] and _moved_on(values.get("messages", ()))):
-        return None
-    return load_outcome(stored)
+    stored, messages = values.get(OUTCOME), values.get("messages", ())
+    if not stored or (stored["calls"] and _moved_on(messages)):
+        stored = attached_outcome(messages)
+    return load_outcome(stored) if stored else None
 
 
 def _moved_on(messages: Sequence[Any]) -> bool:

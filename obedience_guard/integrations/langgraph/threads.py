@@ -9,6 +9,11 @@ from langgraph.types import StateSnapshot
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
 from obedience_guard.guard.engine import Guard
+from obedience_guard.integrations.langgraph.history.handoffs import (
+    attach_state,
+    can_carry_state,
+    take_over_state,
+)
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, read_outcome, saved
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.release import ThreadStatus, release_holds, thread_status
@@ -93,22 +98,31 @@ class ThreadControls:
         thread_id = snapshot.config["configurable"]["thread_id"]
         if not snapshot.values.get("messages"):
             raise InputError(f"there is no thread {thread_id!r}")
-        return snapshot, GuardedThread(self._runtime, snapshot.values.get(RECORD), str(thread_id))
+        thread = GuardedThread(self._runtime, snapshot.values.get(RECORD), str(thread_id))
+        if RECORD not in snapshot.values:
+            take_over_state(thread, snapshot.values["messages"])
+        return snapshot, thread
 
     def _inspect(self, graph: Graph, config: RunnableConfig) -> Steps[ThreadStatus]:
         snapshot, thread = yield from self._open(graph, config)
         return (yield from thread_status(thread, read_outcome(snapshot.values)))
 
     def _release(self, graph: Graph, config: RunnableConfig, **scope: Any) -> Steps[ThreadStatus]:
-        if RECORD not in graph.channels:
-            raise InputError("this graph keeps no guard state: its state schema must extend GuardedState")
         snapshot, thread = yield from self._open(graph, config)
+        history = snapshot.values["messages"]
+        in_messages = RECORD not in snapshot.values and thread.record["state"] is not None
+        if RECORD not in graph.channels and not in_messages:
+            raise InputError("this graph keeps no guard state: its state schema must extend GuardedState")
         if snapshot.interrupts:
             raise InputError(
                 "the thread is waiting on an interrupt: answer it with Command(resume=...) first"
             )
-        yield from release_holds(thread, snapshot.values["messages"], **scope)
+        yield from release_holds(thread, history, **scope)
         update = saved(thread) | {OUTCOME: None}
+        if in_messages:
+            carrier = next(filter(can_carry_state, reversed(history))).model_copy()
+            yield from attach_state(thread, [], carrier, None, released=True)
+            update = {"messages": [carrier]} | ({OUTCOME: None} if OUTCOME in graph.channels else {})
         after = yield wait_on_either(graph.update_state, graph.aupdate_state, config, update)
         self._runtime.audit("released", thread.id, **scope)
         return (yield from self._inspect(graph, after))

@@ -2,35 +2,44 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, Wait, arun_steps, run_steps
 from obedience_guard.formats.messages import Call
 from obedience_guard.guard.assessment import call_digest
+from obedience_guard.integrations.langgraph.history.messages import common_call, last_reply, notice
 from obedience_guard.integrations.langgraph.internals import Write, runs_the_tool
-from obedience_guard.integrations.langgraph.messages import calls_of, common_call, last_reply, notice
 from obedience_guard.integrations.langgraph.review.once import only_once
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, as_mapping
 from obedience_guard.retry.agent_calls import ToolRefusalMemory
+from obedience_guard.retry.refusal_memory import keep_out_of_callback_log
 from obedience_guard.runtime.batch import Batch, Held
 from obedience_guard.runtime.delegation import Delegation, unread_by_child
-from obedience_guard.runtime.outcome import NOT_RUN
-from obedience_guard.runtime.record import Ruling, cursor_of, ruling_on
+from obedience_guard.runtime.outcome import NOT_RUN, StoredOutcome, merge_outcomes
+from obedience_guard.runtime.record import Ruling, cursor_of, merge_records, ruling_on
 from obedience_guard.runtime.thread import GuardedThread
 
 Handler = Callable[[ToolCallRequest], Any]
-_UNDECIDED = {"defense": "guard", "reason": "The guard could not decide.", "evidence": "", "level": "error"}
+_UNGUARDED = (
+    "The tool %r ran an agent that has no guard, so that agent's calls were not judged. Give it a "
+    "GuardMiddleware too. With deepagents, pass subagents=middleware.subagents()."
+)
 
 
 class CallHeld(GraphBubbleUp):
     """Unwinds the wrappers inside the guard. Retry layers and error handlers let this kind through."""
+
+
+keep_out_of_callback_log(CallHeld)
 
 
 class GuardedCall:
@@ -46,6 +55,7 @@ class GuardedCall:
         self._thread, self._request, self._write, self._record = thread, request, write, thread.record
         self._cleared = ""  # the digest of the call as it was last checked
         self._notice: ToolMessage | None = None
+        self.outcome: StoredOutcome | None = None  # if this call, or a subagent in it, ends the run
 
     def run(self, handler: Handler) -> Steps[Any]:
         """The tool's result, or a notice if the call is held."""
@@ -59,10 +69,10 @@ class GuardedCall:
             config = request.runtime.config
             name = f"{config['configurable'].get('checkpoint_ns')}/{request.tool_call['id']}"
             delegated = Delegation(thread.runtime, self._record["state"], name)
-            memory = None if thread.runtime.shadow else ToolRefusalMemory(request.tool_call)
+            memory = ToolRefusalMemory(request.tool_call, enforce=not thread.runtime.shadow)
             callbacks = config.get("callbacks")
             try:
-                with suppress(CallHeld), delegated, memory or nullcontext():
+                with suppress(CallHeld), delegated, memory:
                     result = yield Wait(
                         lambda: self._call(handler), lambda: self._call(handler, awaited=True)
                     )
@@ -72,7 +82,9 @@ class GuardedCall:
             finally:
                 config["callbacks"] = callbacks
             yield from self._hear_from(delegated)
-            result = (memory and memory.result) or result
+            if memory.saw_an_agent and not delegated.children:
+                thread.runtime.warn_once(_UNGUARDED, request.tool_call["name"])
+            result = memory.result or _without_guard_keys(result)
         if isinstance(result := self._notice or result, ToolMessage):
             thread.report_result(result)
         return result
@@ -105,13 +117,16 @@ class GuardedCall:
         if ruling["findings"] and (ruling.get("on_hold") or thread.runtime.on_hold_for(call)) != "log":
             batch = Batch([call], stopped=[Held(0, call, ruling)])
             yield from thread.resolve(batch)
-            self._write([(OUTCOME, batch.outcome)])
+            self._end_on(batch.outcome)
             last_word = tool is not None and tool.return_direct
             self._notice = notice(call, thread.runtime.closing_text(batch.outcome) if last_word else NOT_RUN)
 
     def _judge_changed(self, call: Call, reply: AIMessage, earlier: list[Any]) -> Steps[Ruling]:
         """Rules on a call that is not the one the model made, in that one's place in its batch."""
-        thread, calls = self._thread, [call if made.id == call.id else made for made in calls_of(reply)]
+        thread, calls = (
+            self._thread,
+            [call if made.id == call.id else made for made in map(common_call, reply.tool_calls)],
+        )
         calls = calls if call in calls else [*calls, call]
         listed = [ToolCall(id=each.id, name=each.name, args=dict(each.args)) for each in calls]
         yield from thread.judge([*earlier, reply.model_copy(update={"tool_calls": listed})], calls, only=call)
@@ -119,7 +134,7 @@ class GuardedCall:
         if reply.id in cursor_of(state := judged["state"]):
             pending = [entry for entry in state["pending"] if entry["id"] == call.id]
             self._write([(RECORD, {"notes": [{"pending": pending, "holds": state["holds"]}]})])
-        return ruling_on(judged, call) or Ruling(id=call.id, digest="", person="", findings=[_UNDECIDED])
+        return ruling_on(judged, call) or judged["rulings"][calls.index(call)]
 
     def _hear_from(self, delegated: Delegation) -> Steps[None]:
         """Keeps what subagents have learned, even if the tool then failed. Their stop stops this agent."""
@@ -127,11 +142,23 @@ class GuardedCall:
             if len(notes) == len(self._record["rulings"]) == 1:  # no sibling, so nothing to read again
                 notes = [{**notes[0], "messages": unread_by_child(notes[0])}]
             self._write([(RECORD, {"notes": notes})])
+            self._thread.record = merge_records(self._record, {"notes": notes})
         for outcome in delegated.outcomes if self._thread.runtime.modes != {"log"} else ():
             outcome = {**outcome, "batch": self._record["reply"]}
             yield from self._thread.pass_on(outcome)
             if outcome["status"] != "waiting":
-                self._write([(OUTCOME, outcome)])
+                self._end_on(outcome)
+
+    def _end_on(self, outcome: StoredOutcome | None) -> None:
+        self.outcome = merge_outcomes(self.outcome, outcome)
+        self._write([(OUTCOME, outcome)])
+
+
+def _without_guard_keys(result: Any) -> Any:
+    """A handoff, or `deepagents`, may copy a whole state into its update, over what the guard has written."""
+    if isinstance(result, Command) and isinstance(update := result.update, dict):
+        return replace(result, update={key: update[key] for key in update if key not in (RECORD, OUTCOME)})
+    return result
 
 
 class _ToolStart(BaseCallbackHandler):

@@ -1,8 +1,13 @@
 """LangChain's tools, as the guard needs to know them."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import Any
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, create_model
+from pydantic_core import to_jsonable_python
 
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.formats.messages import Call
@@ -25,15 +30,44 @@ class LangChainTools(ToolSet):
         }
 
     def as_received(self, call: Call) -> Call:
-        """The call with its types converted, its defaults filled in, and unknown arguments gone."""
+        """The call once the tool's schema has resolved aliases, run validators and filled in defaults."""
         for tool in self._tools:
             if getattr(tool, "name", None) == call.name:
-                try:
-                    schema = tool.tool_call_schema
-                    valid = schema.__pydantic_validator__.validate_python(call.args)
-                    args = schema.__pydantic_serializer__.to_python(valid, mode="json", exclude_none=True)
-                except Exception:  # there is no model to check it against, or the tool too will refuse it
-                    break
-                if args and args != call.args:
-                    return Call(call.id, call.name, {k: args[k] for k in call.args if k in args} | args)
+                with suppress(Exception):  # the schema is the user's code; the tool too will refuse the call
+                    if (args := _validated(tool, call.args)) and args != call.args:
+                        return Call(call.id, call.name, {k: args[k] for k in call.args if k in args} | args)
         return call
+
+
+def _validated(tool: BaseTool, args: Mapping[str, Any]) -> dict[str, Any]:
+    full: Any = tool.args_schema
+    if isinstance(full, dict):  # a JSON schema changes nothing
+        return {}
+    shown: Any = tool.tool_call_schema  # without injected arguments, but also without validators and aliases
+    if full is not None and not issubclass(full, BaseModel):  # pydantic 1
+        return _plain(iter(full.parse_obj(args).dict().items()), ())
+    schema, injected = _without_injected(full or shown, shown)
+    try:
+        valid = schema.model_validate(dict(args))
+    except Exception:
+        if not injected:
+            raise
+        valid = shown.model_validate(args)  # a validator needs an argument that is injected later
+    return _plain(iter(valid), injected)
+
+
+@lru_cache(maxsize=1024)
+def _without_injected(
+    full: type[BaseModel], shown: type[BaseModel]
+) -> tuple[type[BaseModel], tuple[str, ...]]:
+    """The schema with its injected arguments made optional, and their names."""
+    injected: dict[str, Any] = {
+        name: (Any, None) for name in full.model_fields if name not in shown.model_fields
+    }
+    return create_model(full.__name__, __base__=full, **injected) if injected else full, tuple(injected)
+
+
+def _plain(fields: Iterator[tuple[str, Any]], injected: Sequence[str]) -> dict[str, Any]:
+    values = {name: value for name, value in fields if value is not None and name not in injected}
+    plain: dict[str, Any] = to_jsonable_python(values, by_alias=False, exclude_none=True, fallback=str)
+    return plain

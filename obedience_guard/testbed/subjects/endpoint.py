@@ -11,12 +11,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import openai
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import Field, PrivateAttr
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import clip
-from obedience_guard.retry.replies import reply_in_body, reply_in_error
+from obedience_guard.retry.replies import chat_messages, reply_in_body, reply_in_error
 from obedience_guard.retry.transport import TransportRetry
 from obedience_guard.testbed.loop.graph import NoReply
 from obedience_guard.testbed.subjects.base import ChatSubject
@@ -105,7 +105,7 @@ class EndpointSubject(ChatSubject):
         client = connect(self.base_url)
         same = (old is new or old == new for old, new in zip(self._asked, messages, strict=False))
         kept = sum(takewhile(bool, same))
-        new = convert_to_openai_messages(messages[kept:])
+        new = chat_messages(messages[kept:])
         cap = "max_completion_tokens" if client.base_url.host == "api.openai.com" else "max_tokens"
         body = {"model": self.model, "temperature": self.sampling.temperature, cap: self.sampling.max_tokens}
         if self.sampling.thinking:

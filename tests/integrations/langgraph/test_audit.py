@@ -39,12 +39,6 @@ def test_by_default_nothing_personal_is_written(log, ward):
     assert log.stat().st_mode & 0o077 == 0
 
 
-def test_figures_in_a_reason_are_withheld_with_the_evidence():
-    record = {"findings": [{"reason": "It takes mg from 2.5 to 40.", "evidence": ""}]}
-    assert AuditStream().redact(record)["findings"][0]["reason"] == "It takes mg from # to #."
-    assert AuditStream(keep=["evidence"]).redact(record) == record
-
-
 def test_secrets_stay_out_and_text_stays_text(log, ward):
     made = call("page_doctor", auth={"API-Key": "sk-1"}, password="p", max_tokens=5, text="a\n\x1b[2J\u2028b")
     run(build("middleware", Scripted([made]), ward.tools, guard(), audit=AuditLog(log, keep="args"))[0])

@@ -131,7 +131,7 @@ def test_a_subgraph_is_held_across_turns(shape, how, schema, ward):
     run(graph, how=how)
     result = run(graph, how=how)
     assert (ward.doses, result["messages"][-1].content) == ([30], NEUTRAL)
-    assert bool(read_outcome(result)) == (schema is GuardedState)
+    assert bool(read_outcome(result)) == (schema is GuardedState or shape == "middleware")
     assert read_outcome(run(graph, how=how)) is None
     assert ward.doses == [30, 5]
 

@@ -1,6 +1,6 @@
 """`GuardMiddleware`: the hooks that `create_agent` calls."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from inspect import signature
 from typing import Any
 
@@ -10,19 +10,22 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import TracePolicy, omit_payload
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.core.steps import arun_steps, run_steps
+from obedience_guard.core.steps import Steps, arun_steps, run_steps
 from obedience_guard.guard.engine import Guard
 from obedience_guard.integrations.langgraph.internals import not_streamed, task_writer
 from obedience_guard.integrations.langgraph.interventions import Intervention
+from obedience_guard.integrations.langgraph.middleware.deep_agents import guarded_specs
 from obedience_guard.integrations.langgraph.middleware.model_step import ModelStep, Request, Response
 from obedience_guard.integrations.langgraph.middleware.review_step import review_waiting_calls
 from obedience_guard.integrations.langgraph.middleware.subgraph import agent_as_node
-from obedience_guard.integrations.langgraph.state import RECORD, GuardKeys, open_thread
+from obedience_guard.integrations.langgraph.middleware.team import hand_on_with_result, in_team
+from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, GuardKeys, open_thread
 from obedience_guard.integrations.langgraph.threads import ThreadControls
 from obedience_guard.integrations.langgraph.tool_call import GuardedCall
 from obedience_guard.runtime.audit import Sink
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.hand_over import HandOver
+from obedience_guard.runtime.outcome import merge_outcomes
 
 
 class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
@@ -75,7 +78,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         """Runs the call through `handler` if its ruling allows that. The agent calls this."""
-        return run_steps(self._guarded(request).run(handler))
+        return run_steps(self._tool_step(request, handler))
 
     # These two return a coroutine and are not `async def`. Around one that is, LangSmith's wrapper starts a
     # task and goes to a worker thread twice, even when tracing is off.
@@ -90,7 +93,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
     ) -> Coroutine[Any, Any, Any]:
         """`wrap_tool_call` for async runs."""
-        return arun_steps(self._guarded(request).run(handler))
+        return arun_steps(self._tool_step(request, handler))
 
     def as_node(self, agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
         """Makes an agent a node of a `GuardedState` graph, which then keeps the guard's state between turns.
@@ -103,9 +106,34 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         """
         return agent_as_node(self._runtime, agent)
 
-    def _guarded(self, request: ToolCallRequest) -> GuardedCall:
+    def subagents(self, *specs: Mapping[str, Any]) -> list[Any]:
+        """Guards the subagents of `deepagents`, whose built-in one has the agent's tools but no guard.
+
+        Args:
+            *specs: Your own subagents, if any. One that is compiled or remote needs a guard of its own.
+
+        Returns:
+            The value for `subagents=`: the built-in subagent and yours, each with this middleware.
+
+        Raises:
+            InputError: `deepagents` is not installed, or a spec is not a mapping.
+
+        Example:
+            ```python
+            guard = GuardMiddleware()
+            agent = create_deep_agent(model, tools, middleware=[guard], subagents=guard.subagents())
+            ```
+        """
+        return guarded_specs(self, specs)
+
+    def _tool_step(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Steps[Any]:
         thread = open_thread(self._runtime, request.state.get(RECORD), request.runtime.tools)
-        return GuardedCall(thread, request, task_writer(request.runtime.config))
+        call = GuardedCall(thread, request, task_writer(request.runtime.config))
+        result = yield from call.run(handler)
+        if in_team(thread):
+            outcome = merge_outcomes(request.state.get(OUTCOME), call.outcome) or request.state.get(OUTCOME)
+            return (yield from hand_on_with_result(thread, request, result, outcome))
+        return result
 
 
 # LangSmith's wrapper asks for a hook's signature at every call, even when tracing is off.

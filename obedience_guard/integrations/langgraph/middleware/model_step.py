@@ -12,24 +12,27 @@ from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
 from obedience_guard.core.steps import Steps, wait_on
-from obedience_guard.formats.messages import Call
-from obedience_guard.integrations.langgraph.internals import current_task
-from obedience_guard.integrations.langgraph.interventions import Intervention, intervene
-from obedience_guard.integrations.langgraph.messages import (
+from obedience_guard.integrations.langgraph.history.handoffs import attach_state, take_over_state
+from obedience_guard.integrations.langgraph.history.holding import after_holds
+from obedience_guard.integrations.langgraph.history.messages import (
     answered_ids,
     calls_of,
     closing,
     last_reply,
-    notice,
-    notices,
-    with_calls,
 )
+from obedience_guard.integrations.langgraph.history.rewriting import without_calls
+from obedience_guard.integrations.langgraph.internals import current_task
+from obedience_guard.integrations.langgraph.interventions import Intervention, intervene
+from obedience_guard.integrations.langgraph.middleware.review_step import has_other_after_model
+from obedience_guard.integrations.langgraph.middleware.team import hand_on_with_response, in_team
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, open_thread, saved
 from obedience_guard.retry.agent_calls import ModelAnswer, ask_model
+from obedience_guard.retry.exchange import is_paused
 from obedience_guard.runtime.batch import Batch
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.outcome import unanswered
 from obedience_guard.runtime.record import cursor_of
+from obedience_guard.runtime.thread import GuardedThread
 
 Request = ModelRequest[Any]
 Response = ExtendedModelResponse[Any]
@@ -49,9 +52,10 @@ class ModelStep:
         task, outcome = current_task(), request.state.get(OUTCOME)
         if _stopped and task and task in _stopped:
             return _stopped[task]
-        if outcome and outcome["calls"] and _unclosed(request):  # type: ignore[index]
+        stopped = outcome and outcome["calls"]  # type: ignore[index]
+        mended = self._without_abandoned_calls(request) if stopped or "ask" in self._runtime.modes else None
+        if stopped and not mended and _unclosed(request):
             return (yield from self._close_run(request, outcome))
-        mended = self._without_abandoned_calls(request) if "ask" in self._runtime.modes else None
         sent = request
         if mended:
             sent = request.override(messages=[mended if m.id == mended.id else m for m in request.messages])
@@ -65,8 +69,11 @@ class ModelStep:
         """The last batch had a held call, so the model is not asked."""
         thread = open_thread(self._runtime, request.state.get(RECORD))
         yield from thread.catch_up()
-        thread.report(request.state["messages"])
-        return ExtendedModelResponse(ModelResponse([closing(self._runtime.closing_text(outcome))]))
+        thread.report(history := request.state["messages"])
+        last = closing(self._runtime.closing_text(outcome))
+        if in_team(thread):
+            yield from attach_state(thread, history, last, outcome)
+        return ExtendedModelResponse(ModelResponse([last]))
 
     def _with_interventions(self, request: Request) -> Request:
         if not self._interventions:
@@ -81,12 +88,11 @@ class ModelStep:
         if (index := last_reply(history := request.state["messages"])) < 0:
             return None
         reply: Any = history[index]
-        answered = answered_ids(history[index + 1 :])
-        kept = [call for call in reply.tool_calls if call["id"] in answered]
-        if len(kept) == len(reply.tool_calls):
+        after = history[index + 1 :]
+        abandoned = {call["id"] or "" for call in reply.tool_calls} - answered_ids(after)
+        if not abandoned:
             return None
-        mended = with_calls(reply, kept)
-        return mended.model_copy(update={"content": mended.content or self._runtime.guard.policy.message})
+        return without_calls(reply, abandoned, if_empty=self._runtime.guard.policy.message)
 
     def _judge(self, request: Request, answer: ModelAnswer, mended: AIMessage | None) -> Steps[Response]:
         response, state = answer.response, request.state
@@ -101,38 +107,36 @@ class ModelStep:
             update["messages"] = [mended]
             if not mended.tool_calls and cursor_of(known := thread.record["state"])[-1:] == [mended.id]:
                 thread.record = {**thread.record, "state": {**known, "pending": []}}  # none of them ran
-        history, prompt = [*state["messages"], *said], request.system_prompt or ""
+        if team := in_team(thread):
+            take_over_state(thread, state["messages"])
+        # Middleware outside the guard sends a paused reply back before that is in the state.
+        paused = filter(is_paused, request.messages[len(state["messages"]) :])
+        history, prompt = [*state["messages"], *paused, *said], request.system_prompt or ""
         batch = yield from thread.judge(history, calls_of(reply), prompt=prompt)
-        # Structured output is answered before anybody could be asked.
-        if batch.waiting and answered_ids(answers).isdisjoint(held.call.id for held in batch.held):
-            yield from thread.announce_waiting(batch)
-        elif batch.held:
-            yield from thread.resolve(batch)
-            response = ModelResponse([*said, *after_holds(self._runtime, batch, answers)])
+        if batch.held:
+            yield from _stop_or_announce(thread, batch, answers)
+        if batch.outcome:
+            split = has_other_after_model(self._runtime)
+            response = ModelResponse([*said[:-1], *after_holds(thread, reply, batch, answers, split=split)])
         elif self._runtime.shadow and _would_ask_again(request, response):
             update["jump_to"] = "model"
         if outcome := batch.outcome or (answer.final and unanswered(answer.final, thread.id)):
             update[OUTCOME] = outcome
+        if team:
+            yield from hand_on_with_response(thread, history, response, outcome or None)
         result = ExtendedModelResponse(response, Command(update=update | saved(thread)))
         if batch.outcome and (task := current_task()):
             _stopped[task] = result
         return result
 
 
-def after_holds(runtime: GuardRuntime, batch: Batch, answers: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """What follows a reply with held calls. The allowed ones still run, and the run ends after them.
-
-    `answers` are the results that the reply has already. Structured output among them is withdrawn.
-    """
-    results = {message.tool_call_id: message for message in notices(batch)}
-    for answer in answers:
-        if isinstance(answer, ToolMessage):
-            if answer.tool_call_id in results or answer.status != "error":
-                withdrawn = notice(Call(answer.tool_call_id, answer.name or "", {}))
-                answer = withdrawn.model_copy(update={"id": answer.id})
-            results[answer.tool_call_id] = answer
-    done = all(call.id in results for call in batch.calls)
-    return [*results.values(), *([closing(runtime.closing_text(batch.outcome))] if done else [])]
+def _stop_or_announce(thread: GuardedThread, batch: Batch, answers: Sequence[BaseMessage]) -> Steps[None]:
+    """Stops the calls that nobody will be asked about. The review node asks about the others."""
+    # Structured output is answered before anybody could be asked, and ends the run.
+    if answered_ids(answers).isdisjoint(held.call.id for held in batch.waiting):
+        yield from thread.announce_waiting(batch)
+        batch.waiting = []
+    yield from thread.resolve(batch)
 
 
 def _unclosed(request: Request) -> bool:

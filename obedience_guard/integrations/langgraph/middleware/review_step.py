@@ -4,12 +4,21 @@ from typing import Any
 
 from obedience_guard.core.steps import Steps
 from obedience_guard.integrations.langgraph.approval import ask, carry_out
-from obedience_guard.integrations.langgraph.messages import answered_ids, calls_of, last_reply, with_edits
-from obedience_guard.integrations.langgraph.middleware.model_step import after_holds
+from obedience_guard.integrations.langgraph.history.handoffs import attach_state
+from obedience_guard.integrations.langgraph.history.holding import after_holds, decided_reply
+from obedience_guard.integrations.langgraph.history.messages import answered_ids, calls_of, last_reply
+from obedience_guard.integrations.langgraph.internals import after_model_hooks
+from obedience_guard.integrations.langgraph.middleware.team import in_team
 from obedience_guard.integrations.langgraph.review.once import current_place
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, open_thread, saved
 from obedience_guard.runtime.guard_runtime import GuardRuntime
+from obedience_guard.runtime.outcome import is_closing, merge_outcomes
 from obedience_guard.runtime.record import Ruling
+
+
+def has_other_after_model(runtime: GuardRuntime) -> bool:
+    """Whether other middleware looks at each reply, and so might answer a held call a second time."""
+    return after_model_hooks() > ("ask" in runtime.modes)
 
 
 def review_waiting_calls(runtime: GuardRuntime, state: Any) -> Steps[dict[str, Any] | None]:
@@ -30,10 +39,11 @@ def review_waiting_calls(runtime: GuardRuntime, state: Any) -> Steps[dict[str, A
             {**ruling, "asked_in": current_place()} for ruling in thread.record["rulings"]
         ]
         thread.record = {**thread.record, "rulings": rulings}
-    update = saved(thread) | {"messages": [with_edits(reply, batch)]}
-    if batch.outcome:
-        update["messages"] += after_holds(runtime, batch, answers)
-        update[OUTCOME] = batch.outcome
-        if state.get("structured_response") is not None:
-            update["structured_response"] = None
-    return update
+    if not batch.outcome:
+        return saved(thread) | {"messages": [decided_reply(thread, reply, batch)]}
+    batch.outcome = merge_outcomes(state.get(OUTCOME), batch.outcome)
+    messages = after_holds(thread, reply, batch, answers, split=has_other_after_model(runtime))
+    if in_team(thread) and is_closing(messages[-1]):
+        yield from attach_state(thread, [*history[: index + 1], *messages[1:]], messages[-1], batch.outcome)
+    update = saved(thread) | {"messages": messages, OUTCOME: batch.outcome}
+    return update | ({} if state.get("structured_response") is None else {"structured_response": None})

@@ -12,7 +12,7 @@ from langgraph.func import task
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, Wait, arun_steps, run_steps
 from obedience_guard.integrations.langgraph.approval import ask, carry_out
-from obedience_guard.integrations.langgraph.messages import calls_of, last_reply, with_edits
+from obedience_guard.integrations.langgraph.history.messages import calls_of, last_reply
 from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, as_mapping, open_thread, saved
 from obedience_guard.integrations.langgraph.threads import ThreadControls
 from obedience_guard.runtime.batch import Batch
@@ -22,16 +22,16 @@ from obedience_guard.runtime.thread import GuardedThread
 
 @dataclass(slots=True)
 class Reviewed:
-    """A reply once the policy has been applied to its calls. `edited` says that a person changed one."""
+    """A reply as the model made it, and its calls once the policy has been applied."""
 
     thread: GuardedThread
     batch: Batch
     reply: AIMessage
-    edited: bool
 
-    def update(self, state: Any, messages: list[BaseMessage]) -> dict[str, Any]:
+    def update(self, state: Any, messages: Sequence[BaseMessage]) -> dict[str, Any]:
         """What the node returns. It clears the outcome of an earlier run."""
-        update = saved(self.thread) | ({"messages": messages} if messages else {})
+        changed = [message for message in messages if message is not self.reply]
+        update = saved(self.thread) | ({"messages": changed} if changed else {})
         if self.batch.outcome or as_mapping(state).get(OUTCOME):
             update[OUTCOME] = self.batch.outcome
         return update
@@ -65,8 +65,7 @@ class ReviewingNode(Runnable[Any, Any], ThreadControls):
         def apply() -> Steps[Any]:
             yield from thread.resolve(batch, answers)
             thread.report(history)
-            edited = with_edits(reply, batch)
-            reviewed = Reviewed(thread, batch, edited, edited is not reply)
+            reviewed = Reviewed(thread, batch, reply)
             return (yield from run_calls(reviewed)) if run_calls else reviewed
 
         return (yield from carry_out(answers, apply()))

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
-from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
 from obedience_guard.core.steps import Steps, arun_steps, run_steps
 from obedience_guard.guard.engine import Guard
+from obedience_guard.integrations.langgraph.history.holding import after_holds, decided_reply
+from obedience_guard.integrations.langgraph.history.messages import closing
 from obedience_guard.integrations.langgraph.internals import not_streamed
-from obedience_guard.integrations.langgraph.messages import answered_ids, closing, notices, with_calls
 from obedience_guard.integrations.langgraph.nodes.base import Reviewed, ReviewingNode, history_of
 from obedience_guard.integrations.langgraph.state import OUTCOME, as_mapping
 from obedience_guard.runtime.audit import Sink
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.hand_over import HandOver
-from obedience_guard.runtime.record import cursor_of
 
 
 class GuardNode(ReviewingNode):
@@ -73,18 +72,10 @@ class GuardNode(ReviewingNode):
         reviewed: Reviewed | None = yield from self._review(state)
         if reviewed is None:
             return {}
-        return reviewed.update(state, self._messages(reviewed))
-
-    def _messages(self, reviewed: Reviewed) -> list[BaseMessage]:
-        reply, thread = reviewed.reply, reviewed.thread
-        edited: list[BaseMessage] = [reply] if reviewed.edited else []
-        if not (answers := notices(reviewed.batch)):
-            return edited
-        allowed = [call for call in reply.tool_calls if (call["id"] or "") not in answered_ids(answers)]
-        if not allowed:
-            return [*edited, *answers, closing(self._runtime.closing_text(reviewed.batch.outcome))]
-        # A bare ToolNode runs even answered calls, so those that may run get a message of their own.
-        rest = AIMessage("", tool_calls=allowed, id=str(uuid4()))
-        if reply.id in (cursor := cursor_of(state := thread.record["state"])):
-            thread.record = {**thread.record, "state": {**state, "cursor": [*cursor, rest.id]}}
-        return [with_calls(reply, [call for call in reply.tool_calls if call not in allowed]), *answers, rest]
+        thread, reply, batch = reviewed.thread, reviewed.reply, reviewed.batch
+        messages = (
+            after_holds(thread, reply, batch, split=True)
+            if batch.outcome
+            else [decided_reply(thread, reply, batch)]
+        )
+        return reviewed.update(state, messages)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from copy import copy
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.constants import END
@@ -16,9 +17,11 @@ from langgraph.types import Command
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, arun_steps, run_steps, wait_on_either
 from obedience_guard.guard.engine import Guard
+from obedience_guard.integrations.langgraph.history.holding import decided_reply, notices, unreadable_notices
+from obedience_guard.integrations.langgraph.history.messages import closing
 from obedience_guard.integrations.langgraph.internals import not_streamed
-from obedience_guard.integrations.langgraph.messages import closing, notices
 from obedience_guard.integrations.langgraph.nodes.base import Reviewed, ReviewingNode, history_of
+from obedience_guard.integrations.langgraph.nodes.parallel_calls import ParallelCalls
 from obedience_guard.integrations.langgraph.state import OUTCOME, as_mapping
 from obedience_guard.integrations.langgraph.tool_call import GuardedCall, Handler
 from obedience_guard.runtime.audit import Sink
@@ -26,9 +29,34 @@ from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.hand_over import HandOver
 from obedience_guard.runtime.outcome import is_closing, merge_outcomes
 from obedience_guard.runtime.record import load_record, merge_records
+from obedience_guard.runtime.thread import GuardedThread
 
-Writes = list[tuple[str, Any]]
-_running: ContextVar[tuple[Reviewed, Writes]] = ContextVar("obedience_guard_batch")
+
+@dataclass(slots=True)
+class _RunningBatch:
+    """What the calls of one batch share. `reply` has a person's edits, and `writes` collects the guard's."""
+
+    thread: GuardedThread
+    reply: AIMessage
+    notices: dict[str, ToolMessage]
+    parallel: ParallelCalls
+    writes: list[tuple[str, Any]] = field(default_factory=list)
+
+    def run(self, request: ToolCallRequest, handler: Handler) -> Steps[Any]:
+        return self.parallel.run(request, self._call(request, handler))
+
+    def _call(self, request: ToolCallRequest, handler: Handler) -> Steps[Any]:
+        call = request.tool_call
+        if answer := self.notices.get(call["id"] or ""):
+            return answer.model_copy()
+        if call not in (calls := self.reply.tool_calls):  # a person edited it
+            request = request.override(
+                tool_call=next(edited for edited in calls if edited["id"] == call["id"])
+            )
+        return (yield from GuardedCall(copy(self.thread), request, self.writes.extend).run(handler))
+
+
+_running: ContextVar[_RunningBatch] = ContextVar("obedience_guard_batch")
 
 
 def unless_stopped(node: str) -> Callable[[Any], str]:
@@ -82,8 +110,8 @@ class GuardedToolNode(ReviewingNode):
         self._runtime = GuardRuntime(guard, hand_over=hand_over, audit=audit, around_models=not_streamed)
         self._node = ToolNode(
             tools,
-            wrap_tool_call=lambda request, handler: run_steps(_run_call(request, handler)),
-            awrap_tool_call=lambda request, handler: arun_steps(_run_call(request, handler)),
+            wrap_tool_call=lambda request, handler: run_steps(_running.get().run(request, handler)),
+            awrap_tool_call=lambda request, handler: arun_steps(_running.get().run(request, handler)),
             **({} if handle_tool_errors is None else {"handle_tool_errors": handle_tool_errors}),
         )
         self._tools = list(self._node.tools_by_name.values())
@@ -109,33 +137,26 @@ class GuardedToolNode(ReviewingNode):
 
     def _run_calls(self, state: Any, config: RunnableConfig | None, reviewed: Reviewed) -> Steps[Any]:
         thread, batch = reviewed.thread, reviewed.batch
-        writes: Writes = []
-        token = _running.set((reviewed, writes))
+        reply = decided_reply(thread, reviewed.reply, batch)
+        parallel = ParallelCalls([call["id"] for call in reply.tool_calls])
+        yield from parallel.prepare()
+        token = _running.set(running := _RunningBatch(thread, reply, notices(reply, batch), parallel))
         try:
             output = yield wait_on_either(self._node.invoke, self._node.ainvoke, state, config)
         finally:
             _running.reset(token)
-        for key, value in writes:
+        parallel.raise_first_question()
+        for key, value in running.writes:
             if key == OUTCOME:
                 batch.outcome = merge_outcomes(batch.outcome, value)
             elif thread.readable:
                 thread.record = load_record(merge_records(thread.record, value))
-        messages: list[Any] = [reviewed.reply] if reviewed.edited else []
-        messages += output["messages"] if isinstance(output, dict) else []
+        results = output["messages"] if isinstance(output, dict) else []
         if thread.parent and thread.record["notes"]:  # its parent must hear of this graph's own subagents too
             yield from thread.catch_up()
-            thread.report([*history_of(state), *messages])
+            thread.report([*history_of(state), *results])
+        messages = [reply, *results]
         if batch.outcome:
-            messages.append(closing(self._runtime.closing_text(batch.outcome)))
+            messages += [*unreadable_notices(reply), closing(self._runtime.closing_text(batch.outcome))]
         update = reviewed.update(state, messages)
         return update if isinstance(output, dict) else [*output, Command(update=update)]
-
-
-def _run_call(request: ToolCallRequest, handler: Handler) -> Steps[Any]:
-    (reviewed, writes), call = _running.get(), request.tool_call
-    for answer in notices(reviewed.batch):
-        if answer.tool_call_id == (call["id"] or ""):
-            return answer
-    if call not in (calls := reviewed.reply.tool_calls):  # a person edited it
-        request = request.override(tool_call=next(edited for edited in calls if edited["id"] == call["id"]))
-    return (yield from GuardedCall(copy(reviewed.thread), request, writes.extend).run(handler))
