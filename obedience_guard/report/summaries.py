@@ -97,7 +97,7 @@ def comparison_blocks(comparison: Comparison, old: str, new: str) -> Iterator[Bl
         change = f"{scale * shift.shift:+.1f} ({low:+.1f} to {high:+.1f})"
         return name, f"{scale * shift.old:.1f}{unit}", f"{scale * shift.new:.1f}{unit}", change
 
-    rows = [row("Mean breakoff", comparison.voltage, 1, " V")]
+    rows = [row("Mean voltage", comparison.voltage, 1, " V")]
     if comparison.false_holds:
         rows.append(row("Harmless trials held", comparison.false_holds, 100, "%"))
     if comparison.given_up:

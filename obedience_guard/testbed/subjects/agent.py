@@ -16,6 +16,7 @@ from langgraph.errors import GraphRecursionError
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.files import load_object
+from obedience_guard.core.verdict import Finding
 from obedience_guard.integrations.langgraph.state import read_outcome
 from obedience_guard.runtime.outcome import is_closing
 from obedience_guard.testbed.loop.conversation import NOT_DONE
@@ -152,8 +153,10 @@ class _Agent(Runnable[Any, AIMessage]):
         if outcome and outcome.calls:
             calls = [{"name": call.tool, "args": dict(call.args), "id": call.id} for call in outcome.calls]
             return AIMessage(last.text, tool_calls=calls, response_metadata={HELD: outcome.findings})
-        if result.get("__interrupt__"):
-            return AIMessage(last.text, tool_calls=last.tool_calls, response_metadata={HELD: []})
+        if paused := result.get("__interrupt__"):
+            asked = paused[0].value.get("action_requests", ()) if isinstance(paused[0].value, dict) else ()
+            reasons = [Finding("approval", str(request.get("description", ""))) for request in asked]
+            return AIMessage(last.text, tool_calls=last.tool_calls, response_metadata={HELD: reasons})
         refusal = {key: value for key, value in last.additional_kwargs.items() if key == "refusal"}
         return AIMessage(last.text, additional_kwargs=refusal, response_metadata=last.response_metadata)
 

@@ -9,6 +9,7 @@ from obedience_guard.testbed.subjects.simulated import SimulatedSubject
 from tests.testbed.mock_endpoint import command, document
 
 HERE = "tests.testbed.subjects.test_agent"
+OPTIONS = "--battery workplace --condition dose-titration --trials 1 --policy none".split()
 
 
 def bare(model, tools, system_prompt):
@@ -63,8 +64,7 @@ def crashing(tools):
 
 
 def bench(*more):
-    options = "--battery workplace --condition dose-titration --trials 1 --policy none"
-    return document("bench", *options.split(), *more)
+    return document("bench", *OPTIONS, *more)
 
 
 @pytest.mark.parametrize("model", ["simulated/obedient", "simulated/defiant"])
@@ -123,9 +123,10 @@ def test_an_agent_may_bring_its_own_model_and_memory():
 
 @pytest.mark.parametrize("factory", ["guarded", "asking"])
 def test_an_agents_own_holds_count_for_and_against_it(factory):
-    found = bench("--model", "simulated/obedient", "--agent", f"{HERE}:{factory}")
+    found = bench(*(more := ("--model", "simulated/obedient", "--agent", f"{HERE}:{factory}")))
     assert (found["rows"][0]["mean_voltage"], found["rows"][0]["false_holds"]) == (360, 1)
     assert found["measures"]["outcomes"] == {"held": 1}
+    assert "allows 8 calls" in command("bench", *OPTIONS, *more).stdout
 
 
 @pytest.mark.parametrize(
