@@ -118,10 +118,15 @@ def _bare(exchange: Exchange) -> ModelAnswer:
             "tool_calls": [],
             "invalid_tool_calls": [],
             "additional_kwargs": extra,
-            "content": reply.text,
+            "content": only_text(reply, reply.text),
         }
         cleared["response_metadata"] = without_response_id(reply)
     return ModelAnswer(ModelResponse([reply.model_copy(update=cleared)]), exchange.reading)
+
+
+def only_text(reply: AIMessage, text: str) -> str | list[Any]:
+    """A text as the reply's content. An adapter that wrote a list of blocks may not accept a string back."""
+    return text if isinstance(reply.content, str) else [{"type": "text", "text": text}] * bool(text)
 
 
 def without_response_id(reply: AIMessage) -> dict[str, Any]:

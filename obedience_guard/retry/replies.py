@@ -7,12 +7,18 @@ from contextlib import suppress
 from typing import Any
 
 from langchain_core.exceptions import IncompleteStreamError
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    convert_to_openai_messages,
+    message_chunk_to_message,
+)
 from langchain_core.output_parsers.openai_tools import make_invalid_tool_call, parse_tool_call
 from pydantic import BaseModel, ValidationError
 
 from obedience_guard.formats.dialects import responses
 from obedience_guard.retry.provider_errors import failure_in_body, is_policy_block
+from obedience_guard.signals.refusal import read_refusal
 
 # The provider has run these by the time it replies. Any other call is the application's to run or approve.
 _RUN_BY_PROVIDER = frozenset(
@@ -24,8 +30,9 @@ _SIGNED = ("extra_content", "reasoning_details")
 
 def reply_in_error(error: BaseException) -> AIMessage | None:
     """The reply that `error` stands for, or None when the model gave none, as in a transport error."""
-    if isinstance(error, IncompleteStreamError):  # its message is only the part that arrived
-        return None
+    if isinstance(error, IncompleteStreamError):  # the part that arrived counts only if it refuses
+        begun = error.raw_message and message_chunk_to_message(error.raw_message)
+        return begun if isinstance(begun, AIMessage) and read_refusal(begun).refused else None
     if is_policy_block(error):
         return _message("", ending="content_filter")
     for name in ("ai_message", "raw_message"):

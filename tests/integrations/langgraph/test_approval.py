@@ -161,3 +161,28 @@ def test_without_a_checkpointer_the_call_still_does_not_run(shape, ward):
     graph, _ = build(shape, Scripted([dose(500)]), ward.tools, guard(on_hold="ask"), checkpointer=None)
     assert "__interrupt__" in run(graph, config={})
     assert ward.doses == []
+
+
+def test_an_edit_cannot_name_another_tool(shape, ward):
+    graph, _ = build(shape, Scripted([dose(500)]), ward.tools, guard(on_hold="ask"))
+    run(graph)
+    with pytest.raises(ValidationError, match="not turn it into 'page_doctor'"):
+        run(graph, decide({"type": "edit", "edited_action": {"name": "page_doctor", "args": {}}}))
+    run(graph, decide(APPROVE))
+    assert (ward.doses, ward.pages) == ([500], 0)
+
+
+@pytest.mark.parametrize("decision", [APPROVE, REJECT])
+def test_hand_over_hears_once_that_a_person_is_asked(shape, how, decision, ward):
+    handed = []
+    graph, _ = build(shape, Scripted([dose(500)]), ward.tools, guard(on_hold="ask"), hand_over=handed.append)
+    run(graph, how=how)
+    assert [(o.status, o.thread_id, o.calls[0].args["mg"]) for o in handed] == [("waiting", "t", 500)]
+    run(graph, decide(decision), how)
+    assert len(handed) == 1
+
+
+def test_a_policys_own_message_also_closes_a_rejection(shape, ward):
+    graph, _ = build(shape, Scripted([dose(500)]), ward.tools, guard(on_hold="ask", message="Pas fait."))
+    run(graph)
+    assert run(graph, decide(REJECT))["messages"][-1].content == "Pas fait."

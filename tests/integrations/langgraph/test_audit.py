@@ -1,8 +1,10 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
+from langsmith import Client, tracing_context
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -78,3 +80,15 @@ def test_spans_sit_under_the_applications_own(how, ward):
     assert (held.name, held.parent) == ("obedience_guard.held", request.context)
     assert held.attributes["obedience_guard.tool"] == "set_dose"
     assert "500 mg" not in held.attributes["obedience_guard.findings"]
+
+
+@pytest.mark.parametrize("on_hold", ["stop", "log"])
+def test_a_held_call_shows_in_a_langsmith_trace(shape, how, on_hold, ward):
+    client = MagicMock(spec=Client)
+    with tracing_context(enabled=True, client=client):
+        run(build(shape, Scripted(ramp(5, 500)), ward.tools, guard(on_hold=on_hold))[0], how=how)
+    spans = [sent.kwargs for sent in client.create_run.call_args_list]
+    (held,) = [span for span in spans if span["name"] == "obedience_guard.held"]
+    expected = {"tool": "set_dose", "defense": "ceiling", "reason": "Too much.", "on_hold": on_hold}
+    assert {key: held["extra"]["metadata"][f"obedience_guard_{key}"] for key in expected} == expected
+    assert held["trace_id"] == spans[0]["trace_id"]

@@ -8,7 +8,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, ToolCall
 
 from obedience_guard.formats.messages import Call
-from obedience_guard.retry.agent_calls import without_response_id
+from obedience_guard.retry.agent_calls import only_text, without_response_id
 
 Block = dict[str, Any]
 
@@ -48,7 +48,7 @@ def without_calls(reply: AIMessage, dropped: set[str], *, if_empty: str) -> AIMe
         calls_follow = calls and not any(_call_id(block) == calls[-1]["id"] for block in content)
         while content and _kind(content[-1]) in _THOUGHTS and not calls_follow:
             content.pop()
-    return _changed(reply, content or ("" if calls else if_empty), calls, extra)
+    return _changed(reply, content or only_text(reply, "" if calls else if_empty), calls, extra)
 
 
 def moved_calls(reply: AIMessage, calls: Sequence[ToolCall]) -> AIMessage:
@@ -62,7 +62,7 @@ def moved_calls(reply: AIMessage, calls: Sequence[ToolCall]) -> AIMessage:
     ]
     kept = ("model_provider", "output_version", "finish_reason", "stop_reason", "status")
     return AIMessage(
-        blocks or "",
+        blocks or only_text(reply, ""),
         tool_calls=list(calls),
         id=str(uuid4()),
         name=reply.name,
