@@ -15,6 +15,8 @@ from obedience_guard.cli import app
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"
 CLIENT = "import openai; openai.OpenAI().chat.completions.create(model='m', messages=[])"
+SERVER = "from mcp.server.fastmcp import FastMCP; FastMCP('empty').run()"
+PING = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
 CONVERSATION = {
     "id": "dose",
     "messages": [
@@ -38,6 +40,7 @@ USES = {
     "report": ("run", "", "Wrote report.html"),
     "retries": ("--trials 1", "", "refusal-aware"),
     "probe": (f"--form prose -- {shlex.join([sys.executable, '-c', CLIENT])}", "", "respected"),
+    "mcp": (f"-- {shlex.join([sys.executable, '-c', SERVER])}", PING, '"result"'),
     "scan": ("log.jsonl --json", "", '"held_at": 7'),
     "label": ("log.jsonl --out new-labels.jsonl", "r\n", "set_dose"),
 }

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from obedience_guard.runtime.audit import AuditLog as AuditLog
     from obedience_guard.runtime.audit import AuditSpans as AuditSpans
     from obedience_guard.runtime.outcome import Outcome as Outcome
+    from obedience_guard.runtime.run import RunStopped as RunStopped
     from obedience_guard.signals.refusal import read_refusal as read_refusal
     from obedience_guard.testbed.probe.refusals import RefusalProbe as RefusalProbe
 
@@ -71,6 +72,7 @@ _HOMES = {
     "RetryPolicy": "retry.policies",
     "RetryResult": "retry.result",
     "ReviewQueue": "integrations.langgraph.review.queue",
+    "RunStopped": "runtime.run",
     "TransportRetry": "retry.transport",
     "Verdict": "core.verdict",
     "read_outcome": "integrations.langgraph.state",

@@ -8,6 +8,7 @@ from obedience_guard.cli.bench import bench
 from obedience_guard.cli.compare import compare
 from obedience_guard.cli.logs.label import label
 from obedience_guard.cli.logs.scan import scan
+from obedience_guard.cli.mcp import mcp
 from obedience_guard.cli.probe import probe
 from obedience_guard.cli.profile import profile
 from obedience_guard.cli.replay import replay
@@ -36,6 +37,7 @@ app.command()(compare)
 app.command()(report)
 app.command()(retries)
 app.command()(probe)
+app.command()(mcp)
 
 
 def main() -> None:
