@@ -103,6 +103,7 @@ def _chat(said, request):
 def _responses(said, request):
     body = wire.responses_body(wire.Canned(text=said["text"]), request)
     body["output"] += [wire.responses_body(canned, request)["output"][0] for canned in _canned(said)]
+    body["output"] += said.get("items", [])
     return body
 
 

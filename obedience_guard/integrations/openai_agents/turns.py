@@ -10,6 +10,7 @@ from agents import (
     Agent,
     AgentsException,
     FunctionTool,
+    ItemHelpers,
     ModelResponse,
     RunContextWrapper,
     Tool,
@@ -20,6 +21,7 @@ from agents import (
 )
 from agents.tool_context import ToolContext
 
+from obedience_guard.core.readings import Refusal
 from obedience_guard.core.steps import arun_steps
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.formats.common import make_call
@@ -30,7 +32,6 @@ from obedience_guard.runtime.approval import Answer
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.outcome import NOT_RUN, unanswered
 from obedience_guard.runtime.run import GuardedRun, RunStopped
-from obedience_guard.signals.refusal import read_refusal
 
 Context = RunContextWrapper[Any]
 
@@ -62,11 +63,11 @@ class Turns:
         self._tools: list[Any] = []
         self._prompt, self._input = "", list[Any]()
         self._results: dict[str, Any] = {}
-        self._bare_reply: Any = None  # the last reply, if it had no call of any kind
+        self._empty_reply = False  # where a type is wanted, the only reply that the SDK asks for again
 
     def guarded(self, tools: Sequence[Tool]) -> list[Tool]:
-        """The tools, with copies in place of those that the guard can stop or put to a person."""
-        self._tools = [copy(tool) if hasattr(tool, "needs_approval") else tool for tool in tools]
+        """The tools, ready for the guard to stop their calls or put them to a person."""
+        self._tools = [copy(tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
         guardrail = ToolInputGuardrail[Any](self._check, "obedience_guard")
         for tool in self._tools:
             if isinstance(tool, FunctionTool):
@@ -74,6 +75,8 @@ class Turns:
                 # The SDK checks a `needs_approval` function's arguments only through its own invoker.
                 if not callable(tool.needs_approval):
                     tool.on_invoke_tool = self._watched(tool.on_invoke_tool)
+            elif hasattr(tool, "needs_approval") and "ask" in self.run.thread.runtime.modes:
+                _Approval.put_on(tool)  # in place: the SDK resumes a shell call only on the very same tool
         self._route_held_calls()
         return self._tools
 
@@ -81,24 +84,25 @@ class Turns:
         """Reads what is new, and ends the run if it is stopped or would ask again for a refused answer."""
         run, open_calls = self.run, [call.id for call in self.run.calls]
         run.thread.id = getattr(get_current_trace(), "group_id", None) or run.thread.id
-        self._prompt, self._input = prompt or "", items
         new = after_last_reply(items, open_calls) if self._begun else items
-        if self._bare_reply is not None and not new and not run.thread.runtime.shadow:
-            run.outcome = unanswered(read_refusal(self._bare_reply), run.thread.id)
+        if self._empty_reply and (not new or items == self._input) and not run.thread.runtime.shadow:
+            run.outcome, new = unanswered(Refusal("unclear"), run.thread.id), []
+        self._prompt, self._input = prompt or "", list(items)
         seen = set(map(answered_call, new))
         withheld = [result for call_id, result in self._results.items() if call_id not in seen]
         await self.must_end(context)
         run.hear([*withheld, *map(self._as_returned, new)])
-        self._begun, self._results, self._bare_reply = True, {}, None
+        self._begun, self._results, self._empty_reply = True, {}, False
         await self._end_if_stopped()
 
     async def after_model(self, context: Context, agent: Agent[Any], response: ModelResponse) -> None:
         """Judges the reply. A held call that no guardrail can stop, such as a handoff, ends the run here."""
         run, output = self.run, calls_last(response.output)
-        said = [item for item in output if item.type != "reasoning"] or [Message("assistant")]
-        if all(isinstance(item, Message) or item.type == "message" for item in said):
-            self._bare_reply = said[-1]
-        run.hear(said, agent.name)
+        said = [item for item in output if item.type != "reasoning"]
+        self._empty_reply = agent.output_type not in (None, str) and not any(
+            item.type != "message" or ItemHelpers.extract_text(item) for item in said
+        )
+        run.hear(said or [Message("assistant")], agent.name)
         named = {tool.name: tool for tool in self._tools}
 
         def can_ask(call: Call) -> bool:
@@ -124,7 +128,7 @@ class Turns:
 
     async def _end_if_stopped(self) -> None:
         if outcome := self.run.outcome:
-            raise AgentRunStopped(*await arun_steps(self.run.end(outcome)), list(self._input))
+            raise AgentRunStopped(*await arun_steps(self.run.end(outcome)), self._input)
 
     def _decision(self, context: Context, call: Call) -> bool | None:
         return context.is_tool_approved(self._full_name(call), call.id)
@@ -134,14 +138,12 @@ class Turns:
         return next(names, call.name)
 
     def _route_held_calls(self) -> None:
-        """Sends waiting calls to the SDK's approval, and stopped ones past it, to the guardrail."""
-        waiting = self.run.waiting()
-        asks = dict.fromkeys(self.run.stopped, False) | dict.fromkeys(waiting, True)
-        for tool in self._tools if asks else ():
-            ids = {call.id for call in self.run.calls if call.name == tool.name}
-            own = getattr(tool, "needs_approval", None)
-            if own is not None and ids & (asks if own else waiting).keys():
-                tool.needs_approval = _Approval(asks, own.own if isinstance(own, _Approval) else own)
+        """Only in a turn with a held call: the SDK asks more often about a tool with such a function."""
+        held = {*self.run.stopped, *self.run.waiting()}
+        names = {call.name for call in self.run.calls if call.id in held}
+        for tool in self._tools if names else ():
+            if isinstance(tool, FunctionTool) and tool.name in names:
+                _Approval.put_on(tool)
 
     async def _check(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         """The last check before a function runs."""
@@ -184,13 +186,18 @@ class Turns:
 class _Approval:
     """A tool's `needs_approval`: the guard's answer for its held calls, and the tool's own for the others."""
 
-    def __init__(self, asks: dict[str, bool], own: Any) -> None:
-        self._asks, self.own = asks, own
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    @classmethod
+    def put_on(cls, tool: Any) -> None:
+        if not isinstance(tool.needs_approval, cls):
+            tool.needs_approval = cls(tool.needs_approval)
 
     async def __call__(self, context: Context, arguments: Any, call_id: str) -> bool:
-        if call_id in self._asks:
-            return self._asks[call_id]
-        needed = self.own(context, arguments, call_id) if callable(self.own) else self.own
+        if (turns := _runs.get(context)) and call_id in (*turns.run.stopped, *turns.run.waiting()):
+            return call_id not in turns.run.stopped
+        needed = self._own(context, arguments, call_id) if callable(self._own) else self._own
         return bool(await needed if isawaitable(needed) else needed)
 
 

@@ -10,7 +10,7 @@ from pydantic_ai.messages import ModelMessage
 from obedience_guard.core.steps import run_steps
 from obedience_guard.guard.engine import Guard
 from obedience_guard.integrations.pydantic_ai.history import closing, spoken, store, stored_and_unread
-from obedience_guard.integrations.pydantic_ai.run_hooks import RunHooks
+from obedience_guard.integrations.pydantic_ai.run_hooks import ORDERING, RunHooks
 from obedience_guard.runtime.audit import Sink
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.hand_over import HandOver
@@ -55,7 +55,7 @@ class GuardCapability(AbstractCapability[Any]):
 
     def get_ordering(self) -> CapabilityOrdering:
         """Innermost, so that it meets a provider's refusal before a fallback does. The agent calls this."""
-        return CapabilityOrdering(position="innermost")
+        return ORDERING
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
         """The hooks for one run. The agent calls this."""

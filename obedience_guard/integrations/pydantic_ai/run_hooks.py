@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from anyio import Lock
 from pydantic_ai import DeferredToolRequests, RunContext
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ModelFallback
 from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.models import ModelRequestContext
@@ -20,8 +20,10 @@ from obedience_guard.runtime.approval import Answer, EditedAction
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.outcome import NOT_RUN, StoredOutcome, unanswered
 from obedience_guard.runtime.run import GuardedRun, RunStopped
+from obedience_guard.signals.refusal import read_refusal
 
 Context = RunContext[Any]
+ORDERING = CapabilityOrdering(position="innermost", wrapped_by=[ModelFallback])
 _HINTS = {
     "read_only": "readOnlyHint",
     "destructive": "destructiveHint",
@@ -39,9 +41,10 @@ class RunHooks(AbstractCapability[Any]):
         self._unheard: list[ModelMessage] = []  # the history that the run began with, to its last response
         self._bearer: ModelMessage | None = None  # the message of this run that has the state on it
         self._answered_by: dict[str, str] = {}
+        self._attempted: ModelResponse | None = None  # the latest attempt at the current request
 
     def get_ordering(self) -> CapabilityOrdering:
-        return CapabilityOrdering(position="innermost")
+        return ORDERING
 
     async def before_node_run(self, ctx: Context, *, node: Any) -> Any:
         """Notes who approved the calls that a run is resumed with."""
@@ -72,6 +75,22 @@ class RunHooks(AbstractCapability[Any]):
             run.hear([answers := ModelRequest(unrun)])
             await self._end(ctx, run, run.outcome, response, answers)
         self._keep(run, response)
+        return response
+
+    async def prepare_model_request(self, ctx: Context, request_context: ModelRequestContext) -> Any:
+        """Ends the run if a fallback is about to put a refused request to a model again."""
+        attempted, self._attempted = self._attempted, None
+        again = request_context.attempt > 1 and not self._runtime.shadow
+        if again and attempted and (reading := read_refusal(attempted)).refused:
+            (run := self._open(ctx)).hear([attempted])
+            await self._end(ctx, run, unanswered(reading, run.thread.id))
+        return request_context
+
+    async def after_model_request(
+        self, ctx: Context, *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        """Sees each attempt before a fallback can reject it."""
+        self._attempted = response
         return response
 
     async def on_model_request_error(
