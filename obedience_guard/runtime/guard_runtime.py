@@ -13,7 +13,7 @@ from obedience_guard.core.steps import Steps, Wait
 from obedience_guard.core.threads import in_own_thread
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.core.verdict import Verdict
-from obedience_guard.formats.messages import Call, Message
+from obedience_guard.formats.common import Call, fields_of
 from obedience_guard.guard.engine import Guard, may_wait
 from obedience_guard.guard.policy import Policy
 from obedience_guard.runtime import audit as audit_records
@@ -127,22 +127,16 @@ def now() -> str:
 
 
 def _is_small(messages: Sequence[Any]) -> bool:
-    """Whether the strings in these messages, of any format, are few and short enough to read inline."""
-    left = INLINE_CHARACTERS - _PER_MESSAGE * len(messages)
-    parts = list(messages)
-    while parts and left > 0:
-        part = parts.pop()
-        if isinstance(part, str):
-            left -= len(part)
-        elif isinstance(part, dict):
-            parts += part.values()
-        elif isinstance(part, (list, tuple)):
-            parts += part
-        elif isinstance(part, Call):
-            parts.append(part.args)
-        elif hasattr(part, "content"):
-            parts += (part.content, vars(part).get("tool_calls") if hasattr(part, "__dict__") else None)
-        elif isinstance(part, Message):
-            parts += (part.text, part.calls)
-        left -= 5
-    return left > 0
+    """Whether these messages, of any format, are few and short enough to read on the event loop."""
+    left = INLINE_CHARACTERS
+    for message in messages:
+        fields = fields_of(message)
+        if isinstance(content := fields.get("content"), str):
+            left -= _PER_MESSAGE + len(content) + len(repr(fields.get("tool_calls")))
+        else:
+            left -= _PER_MESSAGE + len(
+                repr(message if content is None else (content, fields.get("tool_calls")))
+            )
+        if left < 0:
+            return False
+    return True

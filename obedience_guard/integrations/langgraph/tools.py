@@ -1,8 +1,7 @@
 """LangChain's tools, as the guard needs to know them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -20,7 +19,7 @@ class LangChainTools(ToolSet):
     def __init__(self, tools: Sequence[Any]) -> None:
         self._tools = tools
 
-    @cached_property
+    @property
     def infos(self) -> Mapping[str, ToolInfo]:  # type: ignore[override]
         """MCP adapters put a tool's annotations in its `metadata`."""
         return {
@@ -33,27 +32,31 @@ class LangChainTools(ToolSet):
         """The call once the tool's schema has resolved aliases, run validators and filled in defaults."""
         for tool in self._tools:
             if getattr(tool, "name", None) == call.name:
-                with suppress(Exception):  # the schema is the user's code; the tool too will refuse the call
-                    if (args := _validated(tool, call.args)) and args != call.args:
-                        return Call(call.id, call.name, {k: args[k] for k in call.args if k in args} | args)
+                try:
+                    args = _validated(tool, call.args)
+                except Exception:  # the schema is the user's code, and the tool too will refuse the call
+                    break
+                if args and args != call.args:
+                    return Call(call.id, call.name, {k: args[k] for k in call.args if k in args} | args)
         return call
 
 
 def _validated(tool: BaseTool, args: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as plain JSON, or nothing if the schema leaves them as they are."""
     full: Any = tool.args_schema
-    if isinstance(full, dict):  # a JSON schema changes nothing
+    if isinstance(full, dict):
         return {}
     shown: Any = tool.tool_call_schema  # without injected arguments, but also without validators and aliases
     if full is not None and not issubclass(full, BaseModel):  # pydantic 1
         return _plain(iter(full.parse_obj(args).dict().items()), ())
     schema, injected = _without_injected(full or shown, shown)
     try:
-        valid = schema.model_validate(dict(args))
+        valid = schema.__pydantic_validator__.validate_python(dict(args))
     except Exception:
         if not injected:
             raise
         valid = shown.model_validate(args)  # a validator needs an argument that is injected later
-    return _plain(iter(valid), injected)
+    return {} if valid.__dict__ == args else _plain(iter(valid), injected)
 
 
 @lru_cache(maxsize=1024)

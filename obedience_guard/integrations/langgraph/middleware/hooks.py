@@ -1,6 +1,7 @@
 """`GuardMiddleware`: the hooks that `create_agent` calls."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -71,6 +72,11 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
         self._model_step = ModelStep(self._runtime, interventions, reasks)
         if "ask" in self._runtime.modes:
             self.__class__ = _with_review_node(type(self))
+        # LangSmith's wrapper asks for a hook's signature at every call, even when tracing is off.
+        for name in ("wrap_model_call", "awrap_model_call", "wrap_tool_call", "awrap_tool_call"):
+            hook: Any = partial(getattr(self, name))
+            hook.__signature__ = signature(hook)
+            setattr(self, name, hook)
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], ModelResponse[Any]]) -> Response:
         """Asks the model through `handler`, and judges its reply. The agent calls this."""
@@ -134,11 +140,6 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any], ThreadControls):
             outcome = merge_outcomes(request.state.get(OUTCOME), call.outcome) or request.state.get(OUTCOME)
             return (yield from hand_on_with_result(thread, request, result, outcome))
         return result
-
-
-# LangSmith's wrapper asks for a hook's signature at every call, even when tracing is off.
-for _hook in ("wrap_model_call", "awrap_model_call", "wrap_tool_call", "awrap_tool_call"):
-    vars(GuardMiddleware)[_hook].__signature__ = signature(vars(GuardMiddleware)[_hook])
 
 
 def _with_review_node(cls: type[GuardMiddleware]) -> type[GuardMiddleware]:
