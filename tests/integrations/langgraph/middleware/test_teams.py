@@ -1,9 +1,12 @@
 """A ramp, a refusal and the outcome follow the work from agent to agent."""
 
+import json
+from pathlib import Path
+
 import pytest
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -133,3 +136,11 @@ def test_a_tool_that_only_asks_a_model_is_not_taken_for_an_agent(caplog):
 
     run(create_agent(Scripted([call("summarise")]), [summarise], middleware=[GuardMiddleware()]))
     assert not caplog.records
+
+
+def test_version_1_of_the_state_in_a_message_still_opens(ward):
+    sample = json.loads((Path(__file__).parents[3] / "samples" / "handed-on-v1.json").read_text())
+    team = supervised(GuardMiddleware(guard()), ward.tools, "last_message", day=[dose(41)])
+    assert read_outcome({"messages": [AIMessage(**sample)]}).calls[0].args["mg"] == 40
+    outcome = read_outcome(run(team, {"messages": [AIMessage(**sample), "day"]}))
+    assert (ward.doses, outcome.error) == ([], False)
