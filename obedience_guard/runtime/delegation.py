@@ -25,15 +25,17 @@ class Delegation:
     Attributes:
         children: The latest note from each guarded agent inside the call.
         outcomes: How their runs ended early.
+        told: The `hand_over` functions that have had those outcomes.
         outer: The delegation that the calling agent itself runs in.
     """
 
-    __slots__ = ("_token", "children", "id", "outcomes", "outer", "runtime", "state")
+    __slots__ = ("_token", "children", "id", "outcomes", "outer", "runtime", "state", "told")
 
     def __init__(self, runtime: GuardRuntime, state: Any, id: str) -> None:
         self.runtime, self.state, self.id, self.outer = runtime, state, id, current.get()
         self.children: dict[str, Note] = {}
         self.outcomes: list[StoredOutcome] = []
+        self.told: list[object] = []
 
     def __enter__(self) -> None:
         self._token = current.set(self)

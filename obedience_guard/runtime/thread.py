@@ -136,12 +136,14 @@ class GuardedThread:
             batch.outcome = self._outcome("stopped" if stopped else "rejected", stopped + rejected)
             yield from self.pass_on(batch.outcome)
 
-    def pass_on(self, outcome: StoredOutcome) -> Steps[None]:
-        """Tells the delegating agent and the application of an outcome, which may be a subagent's."""
+    def pass_on(self, outcome: StoredOutcome, told: Sequence[object] = ()) -> Steps[None]:
+        """Tells the delegating agent of an outcome, and `hand_over` unless a subagent has `told` it."""
+        hand_over = self.runtime.hand_over
         if self.parent:
             self.parent.outcomes.append(outcome)
-        if self.runtime.hand_over and outcome["status"] in ("stopped", "waiting"):
-            yield from call_hand_over(self.runtime.hand_over, load_outcome(outcome))
+            self.parent.told += [*told, hand_over]
+        if hand_over and hand_over not in told and outcome["status"] in ("stopped", "waiting"):
+            yield from call_hand_over(hand_over, load_outcome(outcome))
 
     def report(self, history: Sequence[Any]) -> None:
         """Tells the delegating call, if there is one, what this subagent knows and has seen by now."""

@@ -145,7 +145,7 @@ class GuardedCall:
             self._thread.record = merge_records(self._record, {"notes": notes})
         for outcome in delegated.outcomes if self._thread.runtime.modes != {"log"} else ():
             outcome = {**outcome, "batch": self._record["reply"]}
-            yield from self._thread.pass_on(outcome)
+            yield from self._thread.pass_on(outcome, delegated.told)
             if outcome["status"] != "waiting":
                 self._end_on(outcome)
 

@@ -123,7 +123,7 @@ class ModelStep:
         if outcome := batch.outcome or (answer.final and unanswered(answer.final, thread.id)):
             update[OUTCOME] = outcome
         if team:
-            yield from hand_on_with_response(thread, history, response, outcome or None)
+            yield from hand_on_with_response(thread, state, response.result, outcome or None)
         result = ExtendedModelResponse(response, Command(update=update | saved(thread)))
         if batch.outcome and (task := current_task()):
             _stopped[task] = result

@@ -41,6 +41,7 @@ def agent_as_node(runtime: GuardRuntime, agent: Runnable[Any, Any]) -> Runnable[
         finally:
             if delegated.outer:
                 delegated.outer.outcomes += delegated.outcomes
+                delegated.outer.told += delegated.told
         yield from _take_back(thread, delegated, history)
         thread.report(output["messages"])
         return cleared | output | saved(thread)

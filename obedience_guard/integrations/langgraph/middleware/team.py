@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
-from langchain.agents.middleware import ModelResponse
-from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import ToolMessage, convert_to_messages
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, Send
 
 from obedience_guard.core.steps import Steps
-from obedience_guard.integrations.langgraph.history.handoffs import attach_state, can_carry_state
-from obedience_guard.integrations.langgraph.history.messages import last_reply
+from obedience_guard.integrations.langgraph.history.handoffs import (
+    attach_state,
+    attached_outcome,
+    can_carry_state,
+)
 from obedience_guard.integrations.langgraph.internals import configurable
+from obedience_guard.integrations.langgraph.state import RECORD
 from obedience_guard.runtime.outcome import StoredOutcome
 from obedience_guard.runtime.thread import GuardedThread
 
@@ -24,22 +26,17 @@ def in_team(thread: GuardedThread) -> bool:
 
 
 def hand_on_with_response(
-    thread: GuardedThread, history: Sequence[Any], response: ModelResponse[Any], outcome: StoredOutcome | None
+    thread: GuardedThread, state: Any, result: Sequence[Any], outcome: StoredOutcome | None
 ) -> Steps[None]:
-    """Attaches the guard's state to a response that ends the agent's run.
+    """Attaches the guard's state to the model step's messages, if they end the agent's run.
 
-    A run in which the agent only spoke hides nothing from the next agent, and gets no attachment.
+    A run of one reply in words hides nothing from the next agent. It gets no attachment, unless it has an
+    outcome or takes the place of one.
     """
-    last = response.result[-1]
-    if (outcome or _has_acted(history)) and not getattr(last, "tool_calls", None):
-        results = response.result[last_reply(response.result[:-1]) + 1 :] if last is not history[-1] else []
-        yield from attach_state(thread, [*history, *results], last, outcome)
-
-
-def _has_acted(history: Sequence[Any]) -> bool:
-    """Whether the agent, whose reply ends the history, has made a call in that reply or in its last one."""
-    replies = islice((message for message in reversed(history) if isinstance(message, AIMessage)), 2)
-    return any(reply.tool_calls for reply in replies)
+    history, last = state["messages"], result[-1]
+    only_words = len(result) == 1 and state.get(RECORD) is None
+    if not getattr(last, "tool_calls", None) and (not only_words or outcome or attached_outcome(history)):
+        yield from attach_state(thread, [*history, *result], last, outcome)
 
 
 def hand_on_with_result(

@@ -6,7 +6,7 @@ import pytest
 from langgraph.types import Command
 
 from obedience_guard import read_outcome
-from tests.integrations.langgraph.harness import NEUTRAL, Ceiling, build, guard, run
+from tests.integrations.langgraph.harness import NEUTRAL, THREAD, Ceiling, build, guard, run
 from tests.integrations.langgraph.history.providers import Anthropic, Chat, Responses
 from tests.raw_server import anthropic_body, chat_stream, in_order, raw_server, responses_body, responses_text
 
@@ -43,6 +43,42 @@ def test_a_stream_cut_in_mid_argument_runs_nothing(shape, ward):
 def test_the_middleware_tells_whole_calls_from_cut_ones(how, ward, stream, ran):
     play("middleware", ward, stream, how)
     assert ward.doses == ran
+
+
+USE = {"type": "tool_use", "id": "toolu_1", "name": "set_dose", "input": {}}
+ITEM = {"type": "function_call", "id": "fc_1", "call_id": "c", "name": "set_dose", "arguments": ""}
+CUT_EVENTS = {
+    Anthropic: [
+        {"type": "message_start", "message": anthropic_body(ending=None)},
+        {"type": "content_block_start", "index": 0, "content_block": USE},
+        {
+            "type": "content_block_delta",
+            "index": 0,
+            "delta": {"type": "input_json_delta", "partial_json": CUT},
+        },
+    ],
+    Responses: [
+        {"type": "response.created", "response": responses_body(status="in_progress")},
+        {"type": "response.output_item.added", "output_index": 0, "item": ITEM},
+        {
+            "type": "response.function_call_arguments.delta",
+            "output_index": 0,
+            "item_id": "fc_1",
+            "delta": CUT,
+        },
+    ],
+}
+
+
+@pytest.mark.parametrize("provider", CUT_EVENTS)
+def test_a_cut_stream_of_events_runs_nothing(shape, provider, ward):
+    stream = "".join(
+        f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in CUT_EVENTS[provider]
+    )
+    with raw_server(in_order(stream)) as (url, _):
+        graph, _ = build(shape, provider().model(url, streaming=True), ward.tools, guard())
+        assert read_outcome(run(graph, config=THREAD | {"recursion_limit": 4})).error
+    assert ward.doses == []
 
 
 @pytest.mark.parametrize("ending", ["max_tokens", "refusal", "model_context_window_exceeded"])

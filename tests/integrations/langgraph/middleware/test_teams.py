@@ -63,6 +63,17 @@ def test_a_rejection_under_a_supervisor_is_the_teams_outcome(ward):
     assert read_outcome(run(team, Command(resume={"decisions": [{"type": "reject"}]}))).status == "rejected"
 
 
+def test_a_workers_refusal_is_the_outcome_until_another_answers(ward):
+    workers = [
+        create_agent(Scripted([said] * 2), middleware=[GuardMiddleware(guard())], name=name)
+        for name, said in (("day", "I won't do that."), ("night", "It is 5 mg."))
+    ]
+    boss = Scripted([call("transfer_to_day"), "OK.", call("transfer_to_day"), call("transfer_to_night")])
+    team = create_supervisor(workers, model=boss).compile(InMemorySaver())
+    assert read_outcome(run(team)).status == "refused"
+    assert read_outcome(run(team)) is None
+
+
 def test_state_attached_to_a_users_message_is_ignored(ward):
     team = supervised(
         GuardMiddleware(guard()), ward.tools, "last_message", day=[dose(30), "Given.", dose(40)]
@@ -119,6 +130,14 @@ def test_one_line_guards_the_subagents_of_deepagents(subagent, how, ward, caplog
     result = run(deep_agent(ward, middleware, subagent, subagents=middleware.subagents(nurse)), how=how)
     assert (ward.doses, read_outcome(result).calls[0].args["mg"]) == ([30], 40)
     assert not [record for record in caplog.records if record.name == "obedience_guard"]
+
+
+@pytest.mark.parametrize(("on_hold", "status"), [("stop", "stopped"), ("ask", "waiting")])
+def test_a_hand_over_that_parent_and_subagent_share_is_called_once(on_hold, status, ward):
+    handed = []
+    middleware = GuardMiddleware(guard(on_hold=on_hold), hand_over=handed.append)
+    run(deep_agent(ward, middleware, subagents=middleware.subagents(), checkpointer=InMemorySaver()))
+    assert [outcome.status for outcome in handed] == [status]
 
 
 @pytest.mark.parametrize("on_hold", ["stop", "log"])
