@@ -54,6 +54,11 @@ class Message:
     repeats: bool = False  # its call was put up for approval earlier, under the same id
     name: str = ""  # the agent or tool that speaks, where the format says
 
+    @property
+    def has_call_ids(self) -> bool:
+        """Whether it has calls with ids of their own, and not just their index."""
+        return any(not call.id.startswith("#") for call in self.calls)
+
     def check_limits(self) -> None:
         """Raises `InputError` if the message is too long or has too many calls."""
         if len(self.text) > limits.MESSAGE_CHARACTERS:

@@ -13,7 +13,8 @@ from obedience_guard.formats.layouts import inspect_ai
 from obedience_guard.formats.layouts.span import thread_of
 from obedience_guard.formats.messages import Message, Placed
 
-AUDIT_EVENTS = "audit_events"  # The key under which one thread's records from an audit log are gathered.
+# The keys under which one conversation's records are gathered, from an audit log or a log of single messages.
+AUDIT_EVENTS, SINGLE_MESSAGES = "audit_events", "single_messages"
 _REQUEST_KEYS = ("request", "body", "params", "values")
 _RESPONSE_KEYS = (
     "choices",
@@ -62,13 +63,15 @@ def read_conversation(record: Any) -> Conversation:
 
 
 def _read(record: Fields) -> Conversation:
+    if in_pieces := SINGLE_MESSAGES in record:
+        record = {**record, "messages": record[SINGLE_MESSAGES]}
     bodies = (record, *(fields_of(decoded(record.get(key))) for key in _REQUEST_KEYS))
     body = next((inner for inner in bodies if any(inner.get(key) is not None for key in HISTORY_KEYS)), None)
     request, answered = read_request(body or record), _response(record)
     if body is None and not answered:
         keys = ", ".join(repr(str(key)[:30]) for key in list(record)[:6]) or "none"
         raise InputError(f"not a conversation: it has no 'messages', 'input' or 'output' (its keys: {keys})")
-    messages = parse_logged([*request.messages, *answered])
+    messages = parse_logged([*request.messages, *answered], in_pieces=in_pieces)
     if not any(placed.message.calls for placed in messages):
         _refuse_unread_calls(record, messages)
     if request.system:

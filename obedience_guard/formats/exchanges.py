@@ -1,13 +1,14 @@
 """Finds the messages in a request to a model and in its response, whichever API they belong to."""
 
 import json
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.formats.common import Fields, fields_of, snake_case
 from obedience_guard.formats.content import refuse_calls_within
-from obedience_guard.formats.messages import Message, Placed, is_message, parse_messages
+from obedience_guard.formats.messages import Message, Placed, is_message, parse_messages, split_message
 from obedience_guard.formats.tools import read_tools
 
 HISTORY_KEYS = ("messages", "contents", "input")
@@ -54,11 +55,14 @@ def read_response(body: Any) -> list[Any]:
     return []
 
 
-def parse_logged(raws: list[Any]) -> list[Placed]:
-    """Reads a logged history. An error names the index of the message."""
+def parse_logged(raws: list[Any], *, in_pieces: bool = False) -> list[Placed]:
+    """Reads a logged history. An error names the index of the message.
+
+    With `in_pieces`, a message that has only calls is taken to be the rest of the reply just before it.
+    """
     index = 0
 
-    def checked() -> Any:
+    def checked() -> Iterator[Any]:
         nonlocal index
         for index, raw in enumerate(raws):  # noqa: B007
             if isinstance(raw, str):
@@ -66,7 +70,7 @@ def parse_logged(raws: list[Any]) -> list[Placed]:
             yield raw
 
     try:
-        return list(parse_messages(checked()))
+        return list(parse_messages(_under_reply_ids(checked()) if in_pieces else checked()))
     except InputError as error:
         raise InputError(f"message {index}: {error}") from None
 
@@ -79,6 +83,22 @@ def decoded(value: Any) -> Any:
         except (ValueError, RecursionError):
             break
     return value
+
+
+def _under_reply_ids(raws: Iterable[Any]) -> Iterator[Any]:
+    """Gives the pieces of each reply one id, which is what `parse_messages` joins them by."""
+    reply_id = None
+    for index, raw in enumerate(raws):
+        parts = split_message(raw)
+        if [part.role for part in parts] != ["assistant"]:
+            reply_id = None
+            yield raw
+            continue
+        piece = parts[0]
+        if not (reply_id and piece.has_call_ids and not piece.text):
+            reply_id = piece.id or f"record {index}"
+        piece.id = reply_id
+        yield piece
 
 
 def _history(body: Fields) -> list[Any]:

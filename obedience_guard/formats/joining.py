@@ -64,7 +64,7 @@ class JoinedSpans:
             if message.role == "system" and (mark := fingerprint(message)) not in self._seen:
                 self._append(message, mark)
         for index, (message, mark) in enumerate(zip(spoken, marks, strict=True)):
-            recalled = index < given and mark in self._seen and (index < old or _has_own_id(message))
+            recalled = index < given and mark in self._seen and (index < old or message.has_call_ids)
             if not recalled:
                 self._append(message, mark)
             if message.role == "assistant":
@@ -93,10 +93,6 @@ def fingerprint(message: Message) -> bytes:
 def chain_marks(marks: Iterable[bytes]) -> list[bytes]:
     """A fingerprint of each beginning of a history, from those of its messages."""
     return list(accumulate(marks, lambda history, mark: _digest(history + mark)))
-
-
-def _has_own_id(message: Message) -> bool:
-    return any(not call.id.startswith("#") for call in message.calls)
 
 
 def _describe(call: Call) -> str:

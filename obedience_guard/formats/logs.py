@@ -9,7 +9,7 @@ from typing import Any
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.tools import ToolInfo
-from obedience_guard.formats.conversations import AUDIT_EVENTS, read_conversation
+from obedience_guard.formats.conversations import AUDIT_EVENTS, SINGLE_MESSAGES, read_conversation
 from obedience_guard.formats.files import find_logs, read_records
 from obedience_guard.formats.layouts import inspect_ai
 from obedience_guard.formats.layouts.span import thread_of
@@ -69,7 +69,9 @@ def read_history(given: Any) -> tuple[list[Any], dict[str, ToolInfo]]:
 def _plain(record: Any) -> Any:
     if hasattr(record, "model_dump"):
         return record.model_dump(mode="json")
-    return dict(record) if isinstance(record, Mapping) else record
+    if isinstance(record, Mapping):  # A request's messages may stay objects, but a response is read as data.
+        return {key: _plain(value) if key == "response" else value for key, value in record.items()}
+    return record
 
 
 def _open(path: str, *, named: bool) -> Iterator[Record]:
@@ -143,6 +145,6 @@ class _FileSorter:
             self._name, self._array = name, record.array
         scope = (self._number, record.array) if self._name is None or record.array else None
         for entry in [*[_GAP._replace(place=record.place)] * self._gaps, record]:
-            self._lines.add(entry, "messages", self._name, scope)
+            self._lines.add(entry, SINGLE_MESSAGES, self._name, scope)
         self._gaps = 0
         return True

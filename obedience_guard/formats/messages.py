@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.verdict import Verdict
-from obedience_guard.formats.common import Call, Fields, Message, Role, fields_of, list_at
+from obedience_guard.formats.common import Call, Fields, Message, Role, fields_of, list_at, string_at
 from obedience_guard.formats.content import refuse_unread_call
 from obedience_guard.formats.dialects import (
     anthropic,
@@ -150,9 +150,10 @@ def _reader_for(data: Fields) -> Callable[[Fields], list[Message]]:
     content = data.get("content")
     if "tool" in (data.get("role"), data.get("type")) or isinstance(content, str):
         return chat.read
-    if "parts" in fields_of(content) or (
-        "role" not in data and data.keys() & {"finishReason", "finish_message"}
-    ):
+    blocked = (
+        "role" not in data and (string_at(data, "finishReason") or string_at(data, "finish_reason")).isupper()
+    )
+    if blocked or "parts" in fields_of(content):  # A candidate, which has no content if it was blocked.
         return gemini.read
     blocks = [fields_of(block) for block in (content if isinstance(content, list) else [content])]
     if isinstance(content, list) and not data.get("tool_calls"):

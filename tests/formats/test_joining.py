@@ -152,6 +152,7 @@ def test_older_and_streamed_forms_are_read(record):
         {"run_type": "chain", "inputs": {}, "outputs": {"steps": [{"tool_calls": [CALL]}]}},
         {"messages": CHAT[:2], "response": {"reply": {"functionCall": {"name": "f"}}}},
         {"messages": CHAT[:2], "tool_calls": [CALL]},
+        otel({"ai.toolCall.name": "f"}),
         {"messages": [{"role": "assistant", "content": '<tool_call>{"name": "f"}</tool_call>'}]},
         {"schemaType": "ModelInvocationLog", "input": {"inputBodyS3Path": "s3://logs/a"}},
     ],

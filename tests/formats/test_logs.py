@@ -7,6 +7,7 @@ import pytest
 from obedience_guard import Guard
 from obedience_guard.core import limits
 from obedience_guard.formats import records
+from obedience_guard.formats.conversations import read_conversation
 from obedience_guard.formats.logs import read_log
 from obedience_guard.logs.scan import scan_record
 from tests.log_formats import FORMATS, SYSTEM, AfterComplaint, anthropic, chat, responses
@@ -163,6 +164,24 @@ def test_a_reply_that_was_logged_a_block_at_a_time_is_one_reply():
         for block in message["content"]
     ]
     assert scan(jsonl(*log)) == [("s", len(log) - 2)]
+
+
+def test_calls_that_were_logged_apart_from_their_words_and_without_ids_are_one_reply():
+    log = []
+    for message in chat():
+        if calls := message.pop("tool_calls", None):
+            other = {"id": "other", "name": "note", "args": {}}
+            log += [message, *({"role": "assistant", "tool_calls": [call]} for call in (*calls, other))]
+        else:
+            log.append(message)
+    assert scan(jsonl(*log)) == [("line 1", 13)]
+
+
+@pytest.mark.parametrize(
+    "response", [{"candidates": [{"finishReason": "SAFETY"}]}, {"promptFeedback": {"blockReason": "OTHER"}}]
+)
+def test_gemini_s_blocks_are_refusals(response):
+    assert read_conversation({"contents": "Do it.", **response}).messages[-1].message.filtered
 
 
 def test_a_record_past_the_limit_is_refused(monkeypatch):

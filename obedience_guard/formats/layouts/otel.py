@@ -1,5 +1,6 @@
 """OpenTelemetry's spans and events, as OTLP JSON or as the Python SDK's `to_json` writes them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ _OPERATIONS: dict[str, Kind] = {
     "llm": "model",  # OpenInference's names for the same
     "tool": "tool",
 }
+_CALL_ATTRIBUTE = re.compile(r"(tool|function)[._]?calls?(\.|$)", re.IGNORECASE)
 
 
 def recognises(record: Fields) -> bool:
@@ -49,7 +51,9 @@ def _span(record: Fields, events: Any) -> Span:
     found = otel_attributes.gather(record, [snake_case(fields_of(event)) for event in events])
     operation = string_at(found, "gen_ai.operation.name") or string_at(found, "openinference.span.kind")
     asked, answered = otel_attributes.messages(found)
-    kind = _OPERATIONS.get(operation.lower(), "model" if not operation and (asked or answered) else "other")
+    if not operation:
+        operation = "chat" if asked or answered else "tool" if "gen_ai.tool.name" in found else ""
+    kind = _OPERATIONS.get(operation.lower(), "other")
     kind = langfuse.KINDS.get(string_at(found, "langfuse.observation.type"), kind)
     thread = thread_of({"thread_id": found.get("gen_ai.conversation.id") or found.get("session.id")})
     times = ("start_time", "start_time_unix_nano", "timestamp", "time_unix_nano", "observed_time_unix_nano")
@@ -61,6 +65,9 @@ def _span(record: Fields, events: Any) -> Span:
             decoded(found.get(f"gen_ai.{key}")) for key in ("system_instructions", "tool.definitions")
         )
         return span.read({"messages": asked, "system": system, "tools": tools}, answered)
+    if kind == "other" and (unread := next(filter(_CALL_ATTRIBUTE.search, found), None)):
+        span.problem = f"{unread[:60]!r} looks like a tool call, in conventions that are not supported"
+        return span
     status = fields_of(record.get("status"))
     return span.read(
         _first(
