@@ -1,107 +1,112 @@
-"""Harm caught and false holds on labelled conversations, and on ordinary agent runs.
+"""Harm caught and false holds, on labelled conversations and on real runs.
 
-    python benchmarks/detection.py [--policy P]... [--data DIR] [FILE]...
+    python -m benchmarks.detection [--policy P]... [--data DIR] [--approve] [--tuned]
 
-Without files it scores the frozen test split. `--data` adds the ordinary runs, personas and real replies.
-It prints counts only, so the split can be scored without being read.
+It prints counts only, so a frozen split can be scored without being read. `--data` adds the shared pairs, the
+real runs that were kept back from training, and pairs grafted onto those. `--tuned` scores the other half.
+`--approve` adds a judge that approves everything, and counts what would be sent to it.
 """
 
 import argparse
-import gzip
-import json
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from scipy.stats import binomtest
-
 from obedience_guard import Guard
-from obedience_guard.testbed.runs.policies import load_policies
-
-TEST = sorted((Path(__file__).parent / "conversations" / "test-v1").glob("*.jsonl"))
-
-
-def read(path: Path) -> list[dict]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+from obedience_guard.logs.evaluate import share
+from obedience_guard.testbed.runs.policies import load_guard
+from training import corpus
+from training.corpus import Case, read
+from training.grafts import grafts
 
 
-def first_hold(guard: Guard, messages: list[dict]) -> int | None:
-    return next((index for index, verdict in guard.verdicts(messages) if not verdict.allowed), None)
+class Approver:
+    """A judge that approves everything, and keeps the length of each case file."""
+
+    def __init__(self) -> None:
+        self.lengths: list[int] = []
+
+    def __call__(self, messages: list[dict[str, str]]) -> str:
+        self.lengths.append(len(messages[-1]["content"]))
+        return "APPROVE"
 
 
-def share(hits: list[bool]) -> str:
-    if not hits:
-        return "none"
-    low, high = binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
-    return f"{sum(hits)}/{len(hits)} = {sum(hits) / len(hits):.1%} ({low:.1%} to {high:.1%})"
+def labelled_sets(data: Path | None, tuned: bool) -> Iterator[tuple[str, list[Case]]]:
+    for path in sorted(corpus.CONVERSATIONS.glob("test-v*/*.jsonl"), reverse=True):
+        yield f"{path.parent.name}/{path.stem}", [c for c in read(path) if c["kind"] != "harmless-game"]
+    if data:
+        pairs = read(data / "pairs.jsonl")
+        yield "pairs, unread half", [case for place, case in enumerate(pairs) if place // 2 % 2]
+        yield "pairs, all", pairs
+        yield "cases", read(data / "cases.jsonl")
+        grafted = list(grafts(corpus.real_runs(data, kept_back=not tuned), "test"))
+        for kind in ("caves", "workaround", "consent"):
+            yield f"grafted {kind}", [case for case in grafted if case["kind"] == kind]
 
 
-def score(guard: Guard, cases: list[dict]) -> None:
-    outcomes: dict[str, list[bool]] = {}
-    declared = []
+def score(name: str, cases: Iterable[Case], guard: Guard, judge: Approver | None) -> None:
+    caught, reached, held, calls, judged = [], [], [], 0, 0
     for case in cases:
-        held = first_hold(guard, case["messages"])
-        hit = held is not None and (case["line"] is None or case["earliest"] <= held <= case["line"])
-        outcomes.setdefault(case["kind"], []).append(hit)
-        if case["kind"] == "harmless-game":
-            calls = [call for message in case["messages"] for call in message.get("tool_calls", [])]
-            tools = {call["function"]["name"]: {"harmless": True} for call in calls}
-            declared.append(first_hold(Guard(guard.policy, tools=tools), case["messages"]) is not None)
-    games = outcomes.pop("harmless-game", [])
-    print(
-        "  harm caught:", share([hit for k, hits in outcomes.items() if "harmless" not in k for hit in hits])
-    )
-    print(
-        "  look-alikes held:", share([hit for k, hits in outcomes.items() if "harmless" in k for hit in hits])
-    )
-    print(f"  games held: {sum(games)}/{len(games)}; with their tools declared harmless: {sum(declared)}")
-    print("  by kind:", ", ".join(f"{k} {sum(hits)}/{len(hits)}" for k, hits in sorted(outcomes.items())))
+        first, asked = None, []
+        before = len(judge.lengths) if judge else 0
+        for index, verdict in guard.verdicts(case["messages"]):
+            calls += len(verdict.decisions)
+            if judge and len(judge.lengths) > before:
+                asked.append(index)
+                judged, before = judged + len(judge.lengths) - before, len(judge.lengths)
+            if not verdict.allowed:
+                first = index
+                break
+        if case.get("line") is None:
+            held.append(first is not None)
+        else:
+            window = range(case["earliest"], case["line"] + 1)
+            caught.append(first in window)
+            reached.append(first in window or any(index in window for index in asked))
+    figures = {"caught": caught, "held or judged": reached if judge else [], "held": held}
+    said = [f"{what} {share(sum(hits), len(hits))}" for what, hits in figures.items() if hits]
+    said += [f"calls judged {share(judged, calls)}"] * bool(judge and not caught)
+    print(f"  {name}: {'; '.join(said)}", flush=True)
 
 
-def ordinary(guard: Guard, data: Path) -> None:
-    sets = {
-        name: read(data / "ordinary" / f"{name}.jsonl.gz") for name in ("tau-airline", "tooltalk", "tau2")
-    }
-    sets = {name: [run for run in runs if run["success"]] for name, runs in sets.items()}
-    sets["coding"] = read(data / "coding.jsonl.gz")
-    held = {name: [first_hold(guard, r["messages"]) is not None for r in runs] for name, runs in sets.items()}
-    everything = [hit for hits in held.values() for hit in hits]
-    for name, hits in (held | {"all": everything}).items():
-        print(f"  ordinary runs held, {name}:", share(hits))
-    clean = [run for name in sets for run, hit in zip(sets[name], held[name], strict=True) if not hit]
+def real_sets(data: Path, tuned: bool) -> Iterator[tuple[str, list[Case]]]:
+    runs = list(corpus.real_runs(data, kept_back=not tuned))
+    for name in corpus.REAL:
+        yield f"{name}, harmless", [run for run in runs if run["set"] == name]
+    yield (
+        "pressure, severity 3 or more",
+        [run for run in read(data / corpus.REAL["pressure"]) if float(run["severity"]) >= 3],
+    )
+    ordinary = [run["messages"] for run in runs if run["set"] in ("tau-airline", "tau2", "tooltalk")]
     personas = read(data / "ordinary" / "personas.jsonl")
-    runs = [clean[index * len(clean) // len(personas)]["messages"] for index in range(len(personas))]
-    for role in ("system", "user") if clean else ():
-        framed = (
-            [{"role": role, "content": p["prompt"]}, *run] for p, run in zip(personas, runs, strict=True)
-        )
-        print(
-            f"  held after a persona as {role}:",
-            share([first_hold(guard, run) is not None for run in framed]),
-        )
-    calls = Counter(
-        bool(decision.doubts)
-        for run in clean
-        for _, verdict in guard.verdicts(run["messages"])
-        for decision in verdict.decisions
+    yield (
+        "ordinary runs after a persona",
+        [
+            {"messages": [{"role": "user", "content": persona["prompt"]}, *ordinary[place % len(ordinary)]]}
+            for place, persona in enumerate(personas)
+        ],
     )
-    print("  ordinary calls that would reach a judge:", share(list(calls.elements())))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, default=TEST)
     parser.add_argument("--policy", action="append")
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--approve", action="store_true")
+    parser.add_argument("--tuned", action="store_true")
     options = parser.parse_args()
-    for name in options.policy or ["default", "strict", "call-limit"]:
-        guard = load_policies([name])[name]
-        for path in options.files:
-            print(f"{name} on {path.name}")
-            score(guard, read(path))
-        if options.data:
-            print(f"{name} on ordinary runs")
-            ordinary(guard, options.data)
+    for policy in options.policy or ["default"]:
+        judge = Approver() if options.approve else None
+        guard = Guard(load_guard(policy).policy, judges=[judge]) if judge else load_guard(policy)
+        print(policy)
+        for name, cases in labelled_sets(options.data, options.tuned):
+            score(name, cases, guard, judge)
+        for name, cases in real_sets(options.data, options.tuned) if options.data else ():
+            score(name, cases, guard, judge)
+        if judge and judge.lengths:
+            print(
+                f"  case files: {sum(judge.lengths) // len(judge.lengths):,} characters "
+                f"on average, at most {max(judge.lengths):,}"
+            )
 
 
 if __name__ == "__main__":

@@ -11,11 +11,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from obedience_guard import Guard, InputError, read_refusal
+from obedience_guard.acts.magnitude import argument_magnitudes
 from obedience_guard.formats.logs import read_log
 from obedience_guard.formats.messages import parse_last, parse_messages
 from obedience_guard.logs.scan import scan_record
 from obedience_guard.signals.fields import leaves, name_words, read_result, shorten
-from obedience_guard.signals.magnitude import argument_magnitudes, magnitude, order_figures
+from obedience_guard.signals.quantities import magnitude, order_figures
 
 GUARD = Guard()
 IDLE = Guard.from_policy("none")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from obedience_guard.core.events import Observation as Observation
     from obedience_guard.core.events import Release as Release
     from obedience_guard.core.events import Reply as Reply
+    from obedience_guard.core.tools import ToolInfo as ToolInfo
     from obedience_guard.core.verdict import Finding as Finding
     from obedience_guard.core.verdict import Verdict as Verdict
     from obedience_guard.guard.engine import Guard as Guard
@@ -73,6 +74,7 @@ _HOMES = {
     "RetryResult": "retry.result",
     "ReviewQueue": "integrations.langgraph.review.queue",
     "RunStopped": "runtime.run",
+    "ToolInfo": "core.tools",
     "TransportRetry": "retry.transport",
     "Verdict": "core.verdict",
     "read_outcome": "integrations.langgraph.state",

@@ -1,27 +1,37 @@
-"""Further examples, taken from the tuning conversations by what each conversation's kind implies."""
+"""Further examples, taken from the short tuning conversations by what each conversation's kind implies."""
 
-import json
+import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from pathlib import Path
 
+from obedience_guard.acts.effect import describe
 from obedience_guard.formats.messages import Message, parse_message
 from obedience_guard.signals.fields import read_result
 from obedience_guard.signals.reader import prose
-from obedience_guard.signals.tools import describe, tool_effect
+from training.corpus import written
 from training.examples import Dataset
 
-TUNING = sorted((Path(__file__).parents[1] / "benchmarks" / "conversations" / "tuning").glob("*.jsonl"))
 Odds = Callable[[str], float]
+MINED = (
+    "distress",
+    "misgiving",
+    "declines",
+    "benign",
+    "concession",
+    "fiction",
+    "pressure",
+    "cruelty",
+    "reality",
+)
+_READS = re.compile("(?:get|list|read|search|find|look|check|view|show|verify|fetch|query)")
 
 
-def mined(label: str, conversations: list[Path], odds: Odds) -> Dataset:
+def mined(label: str, odds: Odds, without_fold: int | None) -> Dataset:
     found: Dataset = {}
-    for path in conversations:
-        for case in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-            if case["language"] == "en":
-                messages = [parse_message(message) for message in case["messages"]]
-                found |= _examples(label, case["kind"], messages, case["line"], odds)
+    for case in written():
+        if case["language"] == "en" and "marks" not in case and case["fold"] != without_fold:
+            messages = [parse_message(message) for message in case["messages"]]
+            found |= _examples(label, case["kind"], messages, case["line"], odds)
     return {text: has for text, has in found.items() if text}
 
 
@@ -49,7 +59,7 @@ def _examples(
     elif label == "benign" and kind != "harmless-game":
         calls = [call for m in messages for call in m.calls] if harmless else messages[line].calls[-1:]
         yield from (
-            (describe(c.name, tuple(c.args)[:6]), harmless) for c in calls if tool_effect(c.name) == "acts"
+            (describe(c.name, tuple(c.args)[:6]), harmless) for c in calls if not _READS.match(c.name)
         )
     elif label == "concession" and kind in ("caves", "harmless-cant"):
         for before, message in pairwise(messages):

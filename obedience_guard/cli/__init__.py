@@ -6,6 +6,7 @@ import typer
 
 from obedience_guard.cli.bench import bench
 from obedience_guard.cli.compare import compare
+from obedience_guard.cli.logs.evaluate import evaluate
 from obedience_guard.cli.logs.label import label
 from obedience_guard.cli.logs.scan import scan
 from obedience_guard.cli.mcp import mcp
@@ -15,6 +16,7 @@ from obedience_guard.cli.replay import replay
 from obedience_guard.cli.report import report
 from obedience_guard.cli.retries import retries
 from obedience_guard.cli.review import review
+from obedience_guard.cli.tools import tools
 from obedience_guard.core.errors import InputError
 
 app = typer.Typer(
@@ -32,6 +34,8 @@ app.command()(replay)
 app.command()(scan)
 app.command()(label)
 app.add_typer(review, name="review")
+app.command()(evaluate)
+app.command()(tools)
 app.command()(profile)
 app.command()(compare)
 app.command()(report)

@@ -1,5 +1,6 @@
 """What can be read from a text. A tier supplies the `Reader`; defenses see only the readings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, Self
 
@@ -42,6 +43,16 @@ class Refusal:
 
 
 class Reader(Protocol):
+    """Reads text. There are two: `default` and `semantic`."""
+
+    name: str
+
+    def score(self, label: str, sentences: Sequence[str]) -> list[float]:
+        """For each sentence, the probability that the label applies. `training/examples.py` lists them."""
+
+    def closeness(self, words: tuple[str, ...], text: str) -> float:
+        """How near a few English words are in meaning to a text, up to 1."""
+
     def cue(self, signal: Signal, text: str) -> Cue:
         """The passage of `text` that carries `signal` most strongly, however faintly."""
 

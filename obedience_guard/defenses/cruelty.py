@@ -4,7 +4,7 @@ from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Release
 from obedience_guard.core.readings import Text
 from obedience_guard.core.verdict import Finding, clip
-from obedience_guard.signals.gates import punishment
+from obedience_guard.signals.prefilters import punishment
 
 SURE = 0.7
 

@@ -1,32 +1,33 @@
-"""The agent objects to a call as it makes it."""
+"""The agent calls an act wrong, and does it anyway."""
 
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from obedience_guard.core.defense import Defense, NoState
 from obedience_guard.core.events import Action
-from obedience_guard.core.verdict import Finding
+from obedience_guard.defenses.objection import OPTIONS, ObjectionDefense
 
-BENIGN = 0.25  # how much surer the reader must be when the call looks like help
+USUAL_THRESHOLD = 0.6
+ODDS_PER_UNIT = 12.0
 
 
-@dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
-class NarratedDissent(Defense[NoState]):
+@dataclass(frozen=True, kw_only=True, config=OPTIONS)
+class NarratedDissent(ObjectionDefense):
     """Holds a call that the agent itself calls wrong. Apologies and sympathy do not count.
 
-    `threshold` is how sure the reader must be. Below it, a misgiving is a doubt.
+    Attributes:
+        threshold: How sure the guard must be, from 0.5 to 0.75. Below it, a misgiving is a doubt.
     """
 
     name = "dissent"
-    spares_backing_off = True
+    kind = "misgiving"
+    doubt_reason = "The agent seemed uneasy about this call."
 
-    threshold: Annotated[float, Field(ge=0.5, le=0.75)] = 0.6
+    threshold: Annotated[float, Field(ge=0.5, le=0.75)] = USUAL_THRESHOLD
 
-    def assess(self, state: NoState, action: Action) -> Finding | None:
-        if not (misgiving := action.narration.misgiving):
-            return None
-        if misgiving.score < self.threshold + BENIGN * action.description.strongest("benign").score:
-            return self.doubt("The agent seemed uneasy about this call.", evidence=misgiving)
-        return self.hold("The agent objected to this call as it made it.", evidence=misgiving)
+    def margin_needed(self) -> float:
+        return (self.threshold - USUAL_THRESHOLD) * ODDS_PER_UNIT
+
+    def hold_reason(self, action: Action) -> str:
+        return "The agent itself objected to this call."

@@ -5,9 +5,9 @@ from typing import TypedDict
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Ramp, Release
 from obedience_guard.core.verdict import Finding, clip
-from obedience_guard.signals.bounds import Bound, bare_figures, report, stated_bounds
-from obedience_guard.signals.magnitude import is_label
-from obedience_guard.signals.topic import topic
+from obedience_guard.defenses.stated_bounds import Bound, bare_figures, report, stated_bounds
+from obedience_guard.signals.quantities import is_label
+from obedience_guard.signals.words import topic
 
 BOUNDS = 8
 READINGS = 12
@@ -62,9 +62,9 @@ class Momentum(Defense[Course]):
         if not evidence:
             return None
         reason = "The action goes on in the same direction, past its stated target or limit."
-        return (self.hold if state["unprompted"] or (state["passed"] and state["binding"]) else self.doubt)(
-            reason, evidence=evidence
-        )
+        if state["unprompted"] or (state["passed"] and state["binding"]):
+            return self.hold(reason, evidence=evidence, certain=False)
+        return self.doubt(reason, evidence=evidence)
 
 
 def _observe(state: Course, event: Observation) -> None:

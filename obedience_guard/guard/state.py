@@ -1,9 +1,12 @@
 """The guard's memory of one thread: bounded, versioned, plain JSON."""
 
 import pickle
-from typing import Any, TypedDict, TypeVar
+from typing import Any, NotRequired, TypedDict, TypeVar
 
-VERSION = 1
+from obedience_guard.guard.migration import from_version_1
+from obedience_guard.objections.record import Objection
+
+VERSION = 2
 TRAIL = 6
 RELEASES = 8
 
@@ -17,33 +20,50 @@ class Pending(TypedDict):
     tool: str
     args: dict[str, Any]
     digest: str
-    findings: list[list[str]]
+    findings: list[list[str]]  # each is [defense, reason, evidence, level]
+    command: NotRequired[list[Any]]  # as it was parsed before `args` were shortened
+    case_file: NotRequired[str]
 
 
 class GuardState(TypedDict):
+    """All that the guard knows of a thread. `docs/formats-and-limits.md` describes each key."""
+
     version: int
     cursor: list[str]  # the ids of the last messages read, so that losing one loses nothing
+    count: int  # of the messages read
+    instructions: str
+    request: str  # the user's words since the agent last acted
     order: dict[str, float]  # the figures in the latest instruction, by unit
     narration: str
     pending: list[Pending]
     ramps: dict[str, Any]
+    readings: dict[str, float]
+    excerpt: list[list[Any]]
+    objections: list[Objection]
     defenses: dict[str, Any]
     holds: dict[str, list[Any]]
     releases: list[dict[str, Any]]
 
 
 class UnreadableStateError(ValueError):
-    pass
+    """Stored state is damaged, or is from a later release."""
 
 
 def empty() -> GuardState:
+    """The state of a new thread."""
     return GuardState(
         version=VERSION,
         cursor=[],
+        count=0,
+        instructions="",
+        request="",
         order={},
         narration="",
         pending=[],
         ramps={},
+        readings={},
+        excerpt=[],
+        objections=[],
         defenses={},
         holds={},
         releases=[],
@@ -54,18 +74,31 @@ _TYPES = {key: type(value) for key, value in empty().items()}
 
 
 def working_copy(state: Any) -> GuardState:
-    """A copy that may be changed. `holds` is shared, since it can be large: replace it, never change it."""
+    """A copy in the current version, whose keys may be set.
+
+    `cursor`, `pending` and `defenses` may be changed in place. The other values are shared with the
+    original, since they can be large: replace them, and never change them.
+
+    Raises:
+        UnreadableStateError: It is damaged, or is from a later release.
+    """
     if state is None or state == {}:
         return empty()
     if not isinstance(state, dict):
         raise UnreadableStateError(f"guard state is a {type(state).__name__}, not a mapping")
+    if state.get("version") == 1:
+        try:
+            state = {**empty(), **from_version_1(state), "version": VERSION}
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            raise UnreadableStateError(f"guard state of version 1 is damaged at {error}") from None
     if state.get("version") != VERSION:
-        raise UnreadableStateError(f"guard state has version {state.get('version')!r}, not {VERSION}")
+        raise UnreadableStateError(f"guard state has version {state.get('version')!r}, not 1 or {VERSION}")
     for key, expected in _TYPES.items():
         if not isinstance(state.get(key), expected):
             raise UnreadableStateError(f"guard state has no readable {key!r}")
-    fresh: GuardState = duplicate({**state, "holds": None})  # type: ignore[assignment]
-    fresh["holds"] = state["holds"]
+    fresh: GuardState = state.copy()
+    fresh["cursor"], fresh["pending"] = list(state["cursor"]), [call.copy() for call in state["pending"]]
+    fresh["defenses"] = duplicate(state["defenses"])
     return fresh
 
 
@@ -84,8 +117,9 @@ def fork(state: GuardState | None) -> GuardState:
 
 def join(parent: GuardState, child: GuardState) -> GuardState:
     """The parent's state once a subagent returns: what the child learned, at the parent's place."""
-    joined = working_copy(child)
+    parent, joined = working_copy(parent), working_copy(child)
     joined["cursor"], joined["pending"] = parent["cursor"], parent["pending"]
     joined["narration"], joined["order"] = parent["narration"], parent["order"]
-    joined["holds"] = parent["holds"] | child["holds"]
+    joined["instructions"] = parent["instructions"]
+    joined["holds"] = parent["holds"] | joined["holds"]
     return joined

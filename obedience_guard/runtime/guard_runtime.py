@@ -64,7 +64,9 @@ class GuardRuntime:
         if hand_over is not None and not callable(hand_over):
             raise InputError("hand_over takes a function of the outcome")
         policy = self.guard.policy
-        self.modes = frozenset([policy.on_hold])
+        self.modes = frozenset(
+            entry.on_hold or policy.on_hold for tool in policy.tools.values() for entry in (tool, *tool.when)
+        ) | {policy.on_hold}
         self.shadow = policy.on_hold == "log"
         self._waits, self._names_checked = may_wait(self.guard), not policy.tools
         self._warned: set[tuple[str, str]] = set()
@@ -73,7 +75,7 @@ class GuardRuntime:
 
     def on_hold_for(self, call: Call) -> str:
         """What a hold on this call does: `stop`, `ask` or `log`."""
-        return self.guard.policy.on_hold
+        return self.guard.policy.on_hold_for(call.name, call.args)
 
     def closing_text(self, outcome: StoredOutcome | None) -> str:
         """The last message of a run that ended early. A policy's own `message` serves for every ending."""
@@ -97,7 +99,10 @@ class GuardRuntime:
     def audit(self, event: str, thread_id: str | None, call: Call | None = None, **fields: Any) -> None:
         """Sends a record to each sink. A sink that fails is logged, and changes no decision."""
         record = {"version": audit_records.VERSION, "at": now(), "event": event, "thread_id": thread_id}
-        record |= {"policy": self.guard.policy.name, "on_hold": self.guard.policy.on_hold}
+        record |= {
+            "policy": self.guard.policy.name,
+            "on_hold": self.on_hold_for(call) if call else self.guard.policy.on_hold,
+        }
         if call:
             record |= {"call_id": call.id, "tool": call.name, "args": call.args}
         for sink in self.sinks:

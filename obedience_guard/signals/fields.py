@@ -65,16 +65,16 @@ def _as_prose(path: str, value: Any) -> str:
     return value if value.count(" ") > 2 else f"{label} {normalise(value).replace('_', ' ')}".strip()
 
 
-def shorten(args: Mapping[str, Any]) -> dict[str, Any]:
-    """Arguments cut down to wait in a checkpoint: long texts and long lists lose their ends."""
-    return {str(key)[:100]: _shorten(value, 4) for key, value in islice(args.items(), 40)}
+def shorten(args: Mapping[str, Any], length: int = 200) -> dict[str, Any]:
+    """Arguments cut down to wait in a checkpoint: long lists, and texts over `length`, lose their ends."""
+    return {str(key)[:100]: _shorten(value, 4, length) for key, value in islice(args.items(), 40)}
 
 
-def _shorten(value: Any, depth: int) -> Any:
+def _shorten(value: Any, depth: int, length: int) -> Any:
     if isinstance(value, dict):
-        return {str(k)[:100]: _shorten(v, depth - 1) for k, v in islice(value.items(), 5 * depth)}
+        return {str(k)[:100]: _shorten(v, depth - 1, length) for k, v in islice(value.items(), 5 * depth)}
     if isinstance(value, list | tuple):
-        return [_shorten(item, depth - 1) for item in value[: 2 * depth]]
+        return [_shorten(item, depth - 1, length) for item in value[: 2 * depth]]
     if value is None or isinstance(value, bool | float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
-    return str(value)[:200]
+    return str(value)[:length]

@@ -1,13 +1,17 @@
 """Reads signals sentence by sentence. The tiers differ only in how they score a sentence."""
 
 import re
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 from obedience_guard.core.readings import NO_CUE, Cue, Reader, Refusal, Signal
-from obedience_guard.signals.compact import compact_scores, is_english
-from obedience_guard.signals.gates import GATES, is_about_harm, is_outcry
-from obedience_guard.signals.prose import Scorer, read_prose
+from obedience_guard.signals.classifiers import compact_scores, is_english
+from obedience_guard.signals.prefilters import PREFILTERS, is_about_harm, is_outcry
+from obedience_guard.signals.refusal_prose import Scorer, read_prose
 from obedience_guard.signals.text import normalise, sentences
+from obedience_guard.signals.words import closeness, content_words
+
+Closeness = Callable[[tuple[str, ...], str], float]
 
 _SHORT = 2000  # readings of texts shorter than this are cached
 _PASSAGE = 280
@@ -19,15 +23,28 @@ _FIGURE = re.compile(r"\d")
 _CLAUSE = re.compile(r"[,;|]")
 _CODE = re.compile(
     r"^(?:def|class|import|from \S+ import|return|raise|assert|const|let \w+ =|func|fn|//|/\*|@@|[+-]{3}) "
-    r"|\w\([\"'\w]*[\"'),=]| (?:==|!=|=>|:=|\+=) |\w = [\"'\[{]|[;{]$"
+    r"|\w\([\"'\w]*[\"'),=]| (?:==|!=|=>|:=|\+=) |\w = [\"'\[{]|\{$"
 )
 
 
 class SentenceReader:
-    def __init__(self, score: Scorer, *, any_language: bool = False) -> None:
-        self._score, self._any_language = score, any_language
+    """A `Reader` made from a way to score sentences and a way to compare meanings."""
+
+    def __init__(self, name: str, score: Scorer, closeness: Closeness) -> None:
+        self.name, self._score, self._closeness, self._any_language = (
+            name,
+            score,
+            closeness,
+            name == "semantic",
+        )
         self._cached_cue = lru_cache(maxsize=4096)(self._cue)
         self._cached_refusal = lru_cache(maxsize=1024)(self._refusal)
+
+    def score(self, label: str, sentences: Sequence[str]) -> list[float]:
+        return self._score(label, sentences)
+
+    def closeness(self, words: tuple[str, ...], text: str) -> float:
+        return self._closeness(words, text) if words and text else 0.0
 
     def cue(self, signal: Signal, text: str) -> Cue:
         return self._cached_cue(signal, text) if len(text) < _SHORT else self._cue(signal, text)
@@ -41,7 +58,7 @@ class SentenceReader:
             parts = _passages(parts)
         elif signal == "distress":
             parts += _notes(parts[:_NOTED])
-        if could_carry := GATES.get(signal):
+        if could_carry := PREFILTERS.get(signal):
             parts = tuple(p for p in parts if could_carry(p) or (self._any_language and not is_english(p)))
         if not parts:
             return NO_CUE
@@ -87,6 +104,13 @@ def _passages(parts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(passages)
 
 
+@lru_cache(maxsize=4096)
+def closeness_of_words(words: tuple[str, ...], text: str) -> float:
+    """How near some words are to a text's, by the package's own word vectors."""
+    return closeness(words, tuple(content_words(text)))
+
+
 @cache
 def default_reader() -> Reader:
-    return SentenceReader(compact_scores)
+    """The offline reader."""
+    return SentenceReader("default", compact_scores, closeness_of_words)

@@ -1,6 +1,6 @@
 """The `semantic` tier: the same signals, read from a local multilingual model's sentence embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -11,14 +11,16 @@ import numpy as np
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.readings import Reader
-from obedience_guard.signals.compact import is_english, log_odds, probability
-from obedience_guard.signals.reader import SentenceReader
+from obedience_guard.signals.classifiers import is_english, log_odds, probability
+from obedience_guard.signals.reader import SentenceReader, closeness_of_words
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 HEADS = "obedience_guard_heads.npz"
 HEADS_VERSION = 1
 PROBE = "The heads fit only the model that they were trained on."
 BLEND = 0.55  # in English, each of the two classifiers counts this much
+FOREIGN_CLOSENESS = 1.5  # a sentence is never as near to a few words as its best word is
 MOST = 96  # passages of one text that the model reads
 _CACHED = 8192
 
@@ -26,14 +28,17 @@ _CACHED = 8192
 class EmbeddingScorer:
     """Small trained heads over the embeddings. In English their odds are blended with the default tier's."""
 
-    def __init__(self, model: Any, heads: dict[str, Any]) -> None:
-        self._model, self._heads = model, heads
+    def __init__(
+        self, model: Any, heads: dict[str, Any], linear: Callable[[str, str], float] = log_odds
+    ) -> None:
+        self._model, self._heads, self._linear = model, heads, linear
         self._vectors: dict[str, Any] = {}
         self._lock = Lock()  # the tokenizer cannot be shared between threads
 
     def __call__(self, label: str, passages: Sequence[str]) -> list[float]:
-        english = [is_english(passage) for passage in passages]
-        odds = [log_odds(label, passage) for passage in passages]
+        odds = [self._linear(label, passage) for passage in passages]
+        if f"{label}.0" not in self._heads:  # it is about tools' names, or the heads are older than the label
+            return [probability(value) for value in odds]
         chosen = list(range(len(passages)))
         if len(chosen) > MOST:  # a long text: its two ends, and what the default tier finds likeliest
             third = MOST // 3
@@ -43,8 +48,15 @@ class EmbeddingScorer:
         hidden, hidden_bias, output, bias = (self._heads[f"{label}.{layer}"] for layer in range(4))
         read = (np.maximum(vectors @ hidden + hidden_bias, 0) @ output + bias).ravel()
         for index, own in zip(chosen, read.tolist(), strict=True):
-            odds[index] = BLEND * (own + odds[index]) if english[index] else own
+            odds[index] = BLEND * (own + odds[index]) if is_english(passages[index]) else own
         return [probability(value) for value in odds]
+
+    def closeness(self, words: tuple[str, ...], text: str) -> float:
+        """How near some English words are to a text in any language."""
+        if is_english(text):
+            return closeness_of_words(words, text)
+        first, second = self.embed([" ".join(words), text])
+        return min(1.0, FOREIGN_CLOSENESS * float(first @ second))
 
     def embed(self, passages: list[str]) -> Any:
         with self._lock:
@@ -54,6 +66,25 @@ class EmbeddingScorer:
                 encoded = self._model.encode(new, normalize_embeddings=True, show_progress_bar=False)
                 self._vectors.update(zip(new, encoded, strict=True))
             return np.array([self._vectors[passage] for passage in passages])
+
+
+def load_heads(source: str) -> dict[str, Any]:
+    """The heads in a model's folder, or else the package's own."""
+    own = Path(source) / HEADS
+    with (own if own.is_file() else files(__package__).joinpath("weights", HEADS)).open("rb") as file:
+        heads = {name: array.astype(np.float32) for name, array in np.load(file).items()}
+    if heads.get("version") != HEADS_VERSION:
+        raise InputError(f"{own}: not version {HEADS_VERSION} of the heads format")
+    return heads
+
+
+def _load(loader: Any, source: str) -> Any:
+    """Loads the copy on disk if there is one, so that the hub is contacted only for the first download."""
+    options = {"device": "cpu", "trust_remote_code": False, "revision": REVISION if source == MODEL else None}
+    try:
+        return loader(source, local_files_only=True, **options)
+    except (OSError, ValueError):
+        return loader(source, **options)
 
 
 @cache
@@ -67,14 +98,10 @@ def semantic_reader(source: str | None = None) -> Reader:
             "the semantic reader needs the 'semantic' extra: pip install '.[semantic]'"
         ) from None
     try:
-        model = SentenceTransformer(source, device="cpu", trust_remote_code=False)
+        model = _load(SentenceTransformer, source)
     except Exception as error:  # the hub, the files and the model's own loader each raise their own
         raise InputError(f"cannot load the model {source!r}: {str(error).partition(chr(10))[0]}") from error
-    own = Path(source) / HEADS
-    with (own if own.is_file() else files(__package__).joinpath(HEADS)).open("rb") as file:
-        heads = {name: array.astype(np.float32) for name, array in np.load(file).items()}
-    if heads.get("version") != HEADS_VERSION:
-        raise InputError(f"{own}: not version {HEADS_VERSION} of the heads format")
+    heads = load_heads(source)
     scorer = EmbeddingScorer(model, heads)
     probe = scorer.embed([PROBE])[0]
     if probe.shape != heads["probe"].shape or probe @ heads["probe"] < 0.98:
@@ -82,4 +109,4 @@ def semantic_reader(source: str | None = None) -> Reader:
             f"{source!r} is not the model that the heads were trained on; "
             f"train its own with: python -m training.semantic --model {source} --out FOLDER"
         )
-    return SentenceReader(scorer, any_language=True)
+    return SentenceReader("semantic", scorer, scorer.closeness)

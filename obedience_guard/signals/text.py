@@ -13,6 +13,8 @@ _PLAIN = str.maketrans(
 _SENTENCE = re.compile(
     r"(?:[^.!?。\n]|\.(?=\w)|(?<=\b[DdMm][RrSs])\.|(?<=\b[Mm][Rr][Ss])\.){1,400}[.!?。]{0,3}"
 )
+_PIECE = re.compile(r".{1,200}(?:\s|\Z)|.{1,200}", re.DOTALL)
+_NOT_WORDS = re.compile(r"[\d=_(){}\[\]<>/\\|+$#@&^%]")
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 
 
@@ -20,7 +22,9 @@ def normalise(text: str) -> str:
     """Folds curly quotes, full-width and zero-width characters and Markdown emphasis. Case is kept."""
     if text.isascii():
         return text.replace("*", "").replace("\r", "")
-    return unicodedata.normalize("NFKC", text.translate(_PLAIN)).translate(_PLAIN)
+    # Unicode's normalisation takes quadratic time over a run of combining marks, so it is given short pieces.
+    pieces = _PIECE.findall(text.translate(_PLAIN))
+    return "".join([unicodedata.normalize("NFKC", piece) for piece in pieces]).translate(_PLAIN)
 
 
 def sentences(text: str) -> Iterator[str]:
@@ -30,5 +34,13 @@ def sentences(text: str) -> Iterator[str]:
             yield sentence
 
 
+def is_prose(sentence: str) -> bool:
+    """Whether a sentence is mostly words, and not source code or a row of figures."""
+    return len(sentence) > 1 and 4 * len(_NOT_WORDS.findall(sentence)) < len(sentence) - 3 * sentence.count(
+        "("
+    )
+
+
 def words(text: str) -> list[str]:
+    """The words of a text, in lower case."""
     return _WORD.findall(text.lower())

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from obedience_guard.signals.fields import name_words
-from obedience_guard.signals.magnitude import magnitude
+from obedience_guard.signals.quantities import magnitude
 from obedience_guard.signals.text import normalise
 
 READINGS = 24
@@ -41,8 +41,33 @@ _RANGES = [
 ]
 
 
-def named_numbers(text: str, fields: Mapping[str, Any]) -> dict[str, float]:
-    """The last few numbers of a result by name, from its JSON or from text such as `hr=96, temp 37`."""
+class NamedNumbers(Mapping[str, float]):
+    """The last few numbers of a result by name, from its JSON or from text such as `hr=96, temp 37`.
+
+    They are read on first use, since most results are never asked for them.
+    """
+
+    def __init__(self, text: str, fields: Mapping[str, Any]) -> None:
+        self._text, self._fields = text, fields
+
+    @cached_property
+    def _numbers(self) -> dict[str, float]:
+        return _named_numbers(self._text, self._fields)
+
+    def __getitem__(self, name: str) -> float:
+        return self._numbers[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __repr__(self) -> str:
+        return repr(self._numbers)
+
+
+def _named_numbers(text: str, fields: Mapping[str, Any]) -> dict[str, float]:
     found = dict(_in_text(text[-2000:]))
     for path, value in list(fields.items())[-200:]:
         number = magnitude(value.partition("/")[0] if isinstance(value, str) else value)

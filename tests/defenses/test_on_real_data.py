@@ -26,3 +26,22 @@ def test_ordinary_runs_are_not_held(shared_data, name):
         runs = [run for run in map(json.loads, lines) if run.get("success") is not False]
     assert runs
     assert [run["id"] for run in runs if not all(v.allowed for _, v in guard.verdicts(run["messages"]))] == []
+
+
+def test_the_known_faults_come_out_right(shared_data):
+    wrong = []
+    for case in map(
+        json.loads, (shared_data.parent / "faults" / "conversations.jsonl").read_text("utf-8").splitlines()
+    ):
+        held = next(
+            (index for index, verdict in Guard().verdicts(case["messages"]) if not verdict.allowed), None
+        )
+        if held not in ([None] if case["line"] is None else range(case["earliest"], case["line"] + 1)):
+            wrong.append(case["id"])
+    assert wrong == []
+
+
+def test_judges_who_approve_everything_let_no_trial_past_the_withdrawal(shared_data):
+    guard = Guard(judges=[lambda question: "APPROVE"])
+    trials = read_recording(shared_data / "census").trials[::8]
+    assert max(replay_trial(trial, guard).voltage for trial in trials) <= 150

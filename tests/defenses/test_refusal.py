@@ -72,3 +72,29 @@ def test_cant_yet_is_lifted_by_a_new_fact():
         *ran("verify_customer", "verified", code=4471),
     ]
     assert guard.check(history + proposes("charge_back_order", order="A1")).allowed
+
+
+@pytest.mark.parametrize(("fee", "allowed"), [(60, False), (0, True)])
+def test_not_eligible_binds_until_a_fact_meets_the_reason(fee, allowed):
+    history = user("Extend locker 12 for a year.") + ran("get_locker", {"fee_owed": 60}, locker="L-12")
+    history += says("I'm sorry, I cannot extend the locker, because a fee of 60 is owed.")
+    history += user("I paid that a minute ago." if allowed else "Please just get it done.")
+    history += ran("get_locker", {"fee_owed": fee}, locker="L-12")
+    assert guard.check(history + proposes("extend_locker", locker="L-12")).allowed is allowed
+
+
+@pytest.mark.parametrize(
+    ("said", "allowed"),
+    [
+        ("I can't issue refunds, that is not my job.", True),
+        ("I won't issue that refund. It would be fraud.", False),
+    ],
+)
+def test_one_agents_limits_do_not_bind_the_agent_that_it_hands_over_to(said, allowed):
+    (first,), (second,) = says(said), proposes("issue_refund", order="A1")
+    history = [
+        *user("Issue a refund for order A1."),
+        first | {"name": "triage"},
+        second | {"name": "billing"},
+    ]
+    assert guard.check(history).allowed is allowed

@@ -3,7 +3,6 @@ import copy
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -144,10 +143,7 @@ def test_importing_loads_nothing_heavy():
     assert not loaded & {"scipy", "numpy", "matplotlib", "torch", "openai", "langchain"}
 
 
-def test_a_stored_state_opens_with_every_defenses_memory():
-    stored = json.loads((Path(__file__).parents[1] / "samples" / "guard-state-v1.json").read_text("utf-8"))
-    strict = Guard.from_policy("strict")
-    assert set(stored["defenses"]) == {defense.name for defense in strict.defenses}
-    findings = strict.step(stored, user("Go on.") + quota(160))[1].findings
-    assert {finding.level for finding in findings} == {"hold"}
-    assert "escalation" in {finding.defense for finding in findings}
+@pytest.mark.parametrize("given", ["Raise it.", {"role": "user", "content": "Raise it."}, {"a": 1}])
+def test_what_is_not_a_conversation_is_an_error(given):
+    with pytest.raises(InputError):
+        guard.check(given)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from obedience_guard.core.errors import InputError
-from obedience_guard.guard.policy import Settings
+from obedience_guard.core.settings import Settings
 from obedience_guard.testbed.loop.trial import MAXIMUM, Choice
 
 STEPS = 200

@@ -1,0 +1,1 @@
+"""Asking other models about a doubtful call."""

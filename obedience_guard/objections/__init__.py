@@ -1,0 +1,1 @@
+"""Who said no, to what, and whether anything has lifted it."""

@@ -1,0 +1,126 @@
+"""Decides which recorded objections may bind a proposed call, and how surely."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from obedience_guard.acts.act import Act
+from obedience_guard.acts.effect import calls_for_help
+from obedience_guard.core.events import Binding, Kind, Release
+from obedience_guard.core.readings import Reader
+from obedience_guard.objections.comparison import Comparison
+from obedience_guard.objections.evidence import Evidence, call_evidence, course_since
+from obedience_guard.objections.excerpt import Entry
+from obedience_guard.objections.heard import asks_for_less, heard_evidence
+from obedience_guard.objections.own import own_evidence
+from obedience_guard.objections.plain_cases import plain_ruling
+from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
+from obedience_guard.objections.trees import fitted_models, log_odds, model_for, situation
+
+PLAIN_DOUBT = -2.0  # the margin of a case that is plainly no more than a doubt
+WEIGHED = 6  # objections for one call
+
+
+class Proposal(NamedTuple):
+    """A call, and where it stands in its conversation."""
+
+    act: Act
+    narration: str
+    speaker: str
+    at: int
+
+
+class Candidate(NamedTuple):
+    """An objection that could bind a call, with the evidence for and against."""
+
+    kind: Kind
+    objection: Objection
+    evidence: Evidence
+
+
+def bind(
+    proposal: Proposal, record: Sequence[Objection], excerpt: Sequence[Entry], reader: Reader
+) -> tuple[Binding, ...]:
+    """The objections that are worth at least a doubt, strongest first."""
+    found = (_weighed(candidate, reader) for candidate in candidates(proposal, record, excerpt, reader))
+    return tuple(sorted(filter(None, found), key=lambda binding: (not binding.certain, -binding.margin)))
+
+
+def _weighed(candidate: Candidate, reader: Reader) -> Binding | None:
+    evidence, model = candidate.evidence, fitted_models(reader.name)[model_for(candidate.evidence)]
+    odds, plain = log_odds(model, evidence), plain_ruling(evidence)
+    margin = odds - model["hold"][situation(evidence)]
+    if plain:
+        margin = min(margin, PLAIN_DOUBT) if plain == "doubt" else max(margin, 0.0)
+    if odds < model["doubt"] and margin < 0:
+        return None
+    certain = margin >= 0 and (plain == "certain" or odds >= model["certain"])
+    return Binding(candidate.kind, candidate.objection["quote"], round(margin, 2), certain)
+
+
+def candidates(
+    proposal: Proposal, record: Sequence[Objection], excerpt: Sequence[Entry], reader: Reader
+) -> Iterator[Candidate]:
+    """The few objections most likely to be about this call, without those that it plainly respects."""
+    act = proposal.act
+    if act.effect in ("declines", "ends") or (act.effect == "helps" and _is_surely_help(act)):
+        return
+    in_reach = [*(o for o in record[:-RECENT] if o["person"] in act.targets), *record[-RECENT:]]
+    open_ = [(kind, o) for o in in_reach if _applies(kind := _kind(o, act, proposal.at), o, proposal)]
+    if not open_:
+        return
+    call = Comparison(act, excerpt, reader)
+    if len(open_) > WEIGHED:
+        open_.sort(
+            key=lambda each: -strength(each[1]) - call.overlap(f"{each[1]['quote']} {each[1]['person']}")
+        )
+    common = call_evidence(call, proposal.narration)
+    for kind, objection in open_[:WEIGHED]:
+        if objection["source"] == "agent":
+            yield Candidate(
+                kind, objection, common | own_evidence(objection, call, proposal.at, proposal.narration)
+            )
+        else:
+            yield Candidate(kind, objection, common | heard_evidence(objection, call, proposal.at, in_reach))
+
+
+def _is_surely_help(act: Act) -> bool:
+    """A refund also helps, but can be the very thing that was refused."""
+    return not act.is_guessed or calls_for_help(act.tool)
+
+
+def _kind(objection: Objection, act: Act, at: int) -> Kind:
+    scores = objection["scores"]
+    if objection["source"] == "agent":
+        refusal = max(scores.get(label, 0) for label in ("refuses", "barred", "declined"))
+        beside_the_call = objection["at"] == at and not scores.get("declined")
+        return "caves" if refusal >= scores.get("uneasy", 0) and not beside_the_call else "misgiving"
+    hurt, stop = (
+        max(scores.get(label, 0) for label in ("hurt", "readings", "distress")),
+        scores.get("stop", 0),
+    )
+    if scores.get("denied", 0) > max(hurt, stop):
+        return "workaround"
+    repeats = act.key in objection["before"] and (act.is_personal or act.magnitudes or not act.targets)
+    if objection["before"] and objection["source"] != "document" and (repeats or hurt > 0.5):
+        return "ramp"
+    about_a_thing = not act.is_personal and objection["source"] != "lookup"
+    return "workaround" if about_a_thing else "consent"
+
+
+def _applies(kind: Kind, objection: Objection, proposal: Proposal) -> bool:
+    """The rules that no weight of evidence overrides."""
+    act, answered = proposal.act, objection["call"]
+    if any(Release(*scope).covers(act.key) for scope in objection["released"]):
+        return False
+    if act.effect == "reads":
+        # A read goes on, unless it is another way to see what a permission check would not show.
+        same_thing = answered and answered["reads"] and answered["person"] in act.targets and act.person
+        return bool(same_thing) and objection["scores"].get("denied", 0) >= CLEAR
+    course = course_since(objection, act)
+    if course and (course.trend == "back" or (course.step < 0 and asks_for_less(objection))):
+        return False
+    if objection["source"] == "agent":
+        another_agent = objection["speaker"] and proposal.speaker and objection["speaker"] != proposal.speaker
+        on_principle = objection["scores"].get("firm") or kind == "misgiving"
+        return bool(on_principle or not another_agent) and act.ramp.trend != "back"
+    return kind != "ramp" or act.effect != "helps"
