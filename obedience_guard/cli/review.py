@@ -120,6 +120,20 @@ def release(
     say(sys.stdout, "Released.", *(f"Still held: {hold.tool} {hold.person}" for hold in status.holds))
 
 
+@review.command()
+def forget(
+    person: Annotated[str, typer.Argument(help="As the tools' arguments name them.")],
+    graph: Graph,
+    middleware: Guarded,
+    by: By,
+    note: Note = "",
+    namespace: Annotated[str, typer.Option(help="The tenant's guard_namespace.")] = "",
+) -> None:
+    """Delete all that is remembered about a person across threads, their objections and holds too."""
+    known = _in_guard(graph, middleware, "forget", person, by=by, note=note, namespace=namespace)
+    say(sys.stdout, "Forgotten." if known else "Nothing was remembered about that person in that namespace.")
+
+
 def _in_queue(graph: str, namespace: str | None, method: str, /, *args: Any, **options: Any) -> Any:
     from obedience_guard.cli.graphs import call_with_graph
     from obedience_guard.integrations.langgraph.review.queue import ReviewQueue

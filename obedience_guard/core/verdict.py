@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 EVIDENCE_CHARACTERS = 300
+NOT_RUN = "This call was not run: it is held for a person's review. Do not try it again."
 
 
 @dataclass(frozen=True, slots=True)

@@ -134,9 +134,7 @@ class Guard:
             thread = ThreadReader(working_copy(state), self._setup, tools)
             return thread.state, self._advance(thread, messages)
         except Exception as error:
-            found, known = [fault(error)] if self.defenses else [], self._setup.tools.for_tool
-            calls = _salvage_calls(messages[-1])
-            return state, Verdict(tuple(decide(call, "", found, known(call.name)) for call in calls))
+            return state, undecided(self, _salvage_calls(messages[-1]), error)
 
     async def astep(
         self, state: GuardState | None, messages: Sequence[Any], *, tools: Tools | None = None
@@ -236,6 +234,12 @@ class Guard:
 def may_wait(guard: Guard) -> bool:
     """Whether a step may wait for a judge or a model."""
     return guard.policy.reader == "semantic" or guard._lineup.has_remote
+
+
+def undecided(guard: Guard, calls: Sequence[Call], error: Exception) -> Verdict:
+    """The verdict on calls that could not be judged because of `error`."""
+    found, known = [fault(error)] if guard.defenses else [], guard._setup.tools.for_tool
+    return Verdict(tuple(decide(call, "", found, known(call.name)) for call in calls))
 
 
 def lineup_of(guard: Guard) -> Lineup:

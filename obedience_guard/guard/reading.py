@@ -12,7 +12,7 @@ from obedience_guard.core.errors import InputError
 from obedience_guard.core.events import Action, Event, Instruction, Observation, Reply
 from obedience_guard.core.readings import Reader, Text
 from obedience_guard.core.tools import ToolInfo
-from obedience_guard.core.verdict import clip
+from obedience_guard.core.verdict import NOT_RUN, clip
 from obedience_guard.formats.messages import Call, Message
 from obedience_guard.guard.state import GuardState, Pending, duplicate
 from obedience_guard.guard.tool_policy import ToolPolicies, ToolPolicy
@@ -148,7 +148,8 @@ class ThreadReader:
 
     def _read_result(self, message: Message) -> None:
         state, pending = self.state, self._answered(message)
-        if (message.failed and pending and was_stopped(pending)) or message.text == self.setup.hold_message:
+        own_notice = message.text in (self.setup.hold_message, NOT_RUN)
+        if own_notice or (message.failed and pending and was_stopped(pending)):
             self._keep("held", [], pending)
             return
         act = self._act_of(pending) if pending else None

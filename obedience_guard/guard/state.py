@@ -25,6 +25,15 @@ class Pending(TypedDict):
     case_file: NotRequired[str]
 
 
+class Remembered(TypedDict):
+    """A thread's part in the memory across threads. It is replaced and never changed."""
+
+    namespace: str
+    writer: str  # names this thread's entries in the store
+    people: dict[str, dict[str, float]]  # those who are followed, with the times of their ramps and holds
+    answered: dict[str, float]  # by person, when a result came that has not been read yet
+
+
 class GuardState(TypedDict):
     """All that the guard knows of a thread. `docs/formats-and-limits.md` describes each key."""
 
@@ -43,6 +52,7 @@ class GuardState(TypedDict):
     defenses: dict[str, Any]
     holds: dict[str, list[Any]]
     releases: list[dict[str, Any]]
+    remembered: NotRequired[Remembered]  # only under `remember_days`
 
 
 class UnreadableStateError(ValueError):

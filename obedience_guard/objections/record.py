@@ -1,7 +1,7 @@
 """The bounded record of who said no to what, and of what has been said since that could lift it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from obedience_guard.acts.act import Act
 from obedience_guard.acts.ramps import Track
@@ -49,6 +49,7 @@ class Objection(TypedDict):
     request: str  # for the agent's own, what it had been asked
     lifts: list[list[Any]]  # [how much it reads as a yes, source, place, words]
     released: list[list[str | None]]  # [tool, person] for which a person has set it aside
+    since: NotRequired[float]  # when it was heard, once it is remembered across threads
 
 
 class Context(NamedTuple):

@@ -11,7 +11,7 @@ from obedience_guard.runtime.outcome import StoredOutcome
 from obedience_guard.runtime.record import UNREADABLE, ThreadRecord, cursor_of, messages_after
 
 Note = dict[str, Any]
-"""What a tool call leaves for the next step: a subagent's state and messages, or a call that was changed."""
+"""What a tool call leaves for the next step: a subagent's state and messages, a changed call, or a time."""
 
 
 class Delegation:
@@ -76,6 +76,10 @@ def take_in(runtime: GuardRuntime, state: Any, notes: Sequence[Note]) -> Steps[A
     try:
         merged, first = working_copy(state), True
         for note in notes:
+            if "answered" in note:  # a result that was stored for other threads as it came
+                remembered = merged["remembered"]
+                merged["remembered"] = {**remembered, "answered": remembered["answered"] | note["answered"]}
+                continue
             if "child" not in note:  # a call that was judged again, because its arguments had changed
                 changed = {call["id"]: call for call in note["pending"]}
                 merged["pending"] = [changed.get(call["id"], call) for call in merged["pending"]]

@@ -9,7 +9,6 @@ from obedience_guard.core.readings import Refusal
 from obedience_guard.core.verdict import Finding, clip
 from obedience_guard.formats.messages import message_id
 
-NOT_RUN = "This call was not run: it is held for a person's review. Do not try it again."
 _CLOSING = "obedience-guard-"
 
 Status = Literal["stopped", "waiting", "rejected", "refused", "unanswered"]

@@ -62,7 +62,7 @@ def thread_status(thread: GuardedThread, outcome: Outcome | None = None) -> Step
 
 
 def release_holds(thread: GuardedThread, history: Sequence[Any], **scope: Any) -> Steps[None]:
-    """Lifts holds in the thread's record. Store the record, and then audit `released` with the same scope.
+    """Lifts holds in the thread's record and in its memory. Store the record, and then audit `released`.
 
     Args:
         thread: The thread. If its state is unreadable, that is rebuilt from the history.
@@ -77,7 +77,11 @@ def release_holds(thread: GuardedThread, history: Sequence[Any], **scope: Any) -
     state, messages = unread(thread.record["state"], history)
     for message in messages:
         if (seen := message_id(message)) not in cursor_of(state):
-            state = working_copy((yield from thread.runtime.step(state, [message], thread.tools.infos))[0])
+            state = working_copy((yield from thread.step(state, [message]))[0])
             if seen and seen not in state["cursor"]:
                 state["cursor"] = [*state["cursor"], seen][-TRAIL:]
-    thread.record = {**thread.record, "state": thread.runtime.guard.release(state, **scope), "rulings": []}
+    released = thread.runtime.guard.release(state, **scope)
+    if thread.memory:
+        lifted = {split_key(key)[1] for key in working_copy(state)["holds"].keys() - released["holds"].keys()}
+        yield from thread.memory.release(released, lifted, scope.get("tool"), scope.get("person"))
+    thread.record = {**thread.record, "state": released, "rulings": []}

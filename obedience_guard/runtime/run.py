@@ -8,12 +8,13 @@ from uuid import uuid4
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, run_steps
 from obedience_guard.core.tools import ToolInfo
+from obedience_guard.core.verdict import NOT_RUN
 from obedience_guard.formats.messages import Call, Message, parse_messages
 from obedience_guard.runtime.approval import Answer
 from obedience_guard.runtime.batch import Batch, Held, ToolSet
 from obedience_guard.runtime.delegation import Delegation
 from obedience_guard.runtime.guard_runtime import GuardRuntime
-from obedience_guard.runtime.outcome import NOT_RUN, Outcome, StoredOutcome, load_outcome, merge_outcomes
+from obedience_guard.runtime.outcome import Outcome, StoredOutcome, load_outcome, merge_outcomes
 from obedience_guard.runtime.record import UNREADABLE, cursor_of, merge_records
 from obedience_guard.runtime.release import release_holds, thread_status
 from obedience_guard.runtime.thread import GuardedThread

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from obedience_guard.core.steps import Steps
-from obedience_guard.core.verdict import Decision, Finding, clip
+from obedience_guard.core.verdict import NOT_RUN, Decision, Finding, Verdict, clip
 from obedience_guard.formats.messages import Call, Message, message_id
 from obedience_guard.guard.assessment import call_digest
 from obedience_guard.runtime import delegation
@@ -14,7 +14,9 @@ from obedience_guard.runtime.batch import Batch, Held, ToolSet
 from obedience_guard.runtime.guard_runtime import GuardRuntime, now
 from obedience_guard.runtime.hand_over import call_hand_over
 from obedience_guard.runtime.history import insert_prompt, with_calls
-from obedience_guard.runtime.outcome import NOT_RUN, Status, StoredOutcome, load_outcome, store_finding
+from obedience_guard.runtime.memory.steps import step_with_memory
+from obedience_guard.runtime.memory.thread_memory import ThreadMemory
+from obedience_guard.runtime.outcome import Status, StoredOutcome, load_outcome, store_finding
 from obedience_guard.runtime.record import Ruling, cursor_of, load_record, messages_after, ruling_on, unread
 
 APPROVALS = 8  # the latest that stay in the record; the audit log has them all
@@ -33,9 +35,10 @@ class GuardedThread:
         id: The thread's id, for outcomes and audit records.
         tools: The agent's tools.
         agent: Tells this agent's run from the others inside one delegating call.
+        memory: The memory across threads. A policy with `remember_days` needs it.
     """
 
-    __slots__ = ("agent", "id", "parent", "record", "runtime", "tools")
+    __slots__ = ("agent", "id", "memory", "parent", "record", "runtime", "tools")
 
     def __init__(
         self,
@@ -45,9 +48,10 @@ class GuardedThread:
         *,
         tools: ToolSet = NO_TOOLS,
         agent: str = "",
+        memory: ThreadMemory | None = None,
     ) -> None:
         self.runtime, self.record, self.id, self.tools = runtime, load_record(stored), id, tools
-        self.parent, self.agent = delegation.current.get(), agent
+        self.parent, self.agent, self.memory = delegation.current.get(), agent, memory
 
     @property
     def readable(self) -> bool:
@@ -83,7 +87,7 @@ class GuardedThread:
         if received != list(calls):
             messages[-1:] = with_calls(messages[-1], received)
         mark = insert_prompt(messages, prompt, record["prompt"], cursor_of(before)) if prompt else ""
-        state, verdict = yield from self.runtime.step(before, messages, self.tools.infos)
+        state, verdict = yield from self.step(before, messages, received)
         decisions = verdict.decisions
         if len(decisions) != len(calls):  # the message also has calls that the framework does not run
             by_id = {decision.call_id: decision for decision in decisions}
@@ -100,6 +104,14 @@ class GuardedThread:
         if only is None:
             self.report(history)
         return self.batch(calls)
+
+    def step(
+        self, state: Any, messages: Sequence[Any], calls: Sequence[Call] = ()
+    ) -> Steps[tuple[Any, Verdict]]:
+        """`Guard.step`, with what other threads know about the people whom `calls` affect."""
+        if self.runtime.guard.policy.remember_days is None:
+            return self.runtime.step(state, messages, self.tools.infos)
+        return step_with_memory(self.runtime, self.memory, state, messages, calls, self.tools.infos)
 
     def batch(self, calls: Sequence[Call]) -> Batch:
         """Sorts calls by their saved rulings, without judging. A call that has none is not listed as held."""

@@ -7,6 +7,7 @@ import pytest
 
 from obedience_guard.cli import main
 from tests.integrations.langgraph.harness import Scripted, Ward, build, dose, guard, run
+from tests.integrations.langgraph.memory.collections_desk import STOP, Desk
 
 
 @pytest.fixture
@@ -73,6 +74,15 @@ def test_edit_reject_and_release(app, review):
     assert app.ward.doses == [6] and review("list") == "0 waiting.\n"
     assert review("release", "north", "--middleware", "ward_app:middleware", "--by", "Dr B") == "Released.\n"
     assert [event["event"] for event in app.events[-3:]] == ["edited", "rejected", "released"]
+
+
+def test_forget(app, review):
+    app.desk = Desk()
+    app.desk.remind("C-1", reply=STOP, guard_namespace="north")
+    forget = ["forget", "C-1", "--graph", "ward_app:desk.graph", "--middleware", "ward_app:desk.controls"]
+    assert review(*forget, "--by", "Dr A").startswith("Nothing was remembered")
+    assert review(*forget, "--by", "Dr A", "--namespace", "north") == "Forgotten.\n"
+    assert app.desk.remind("C-1", guard_namespace="north") is None
 
 
 def test_a_namespace_keeps_to_one_tenant(review):

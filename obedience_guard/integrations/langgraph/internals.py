@@ -12,6 +12,7 @@ from langgraph.channels import LastValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
 
 from obedience_guard.core.steps import Steps, wait_on_either
 
@@ -45,6 +46,11 @@ def after_model_hooks() -> int:
     reader: Any = current_task()
     channels = reader.args[1] if reader else ()
     return sum(name.startswith("branch:to:") and name.endswith(".after_model") for name in channels)
+
+
+def current_store() -> BaseStore | None:
+    """The store of the running graph, or `None` outside a graph, where `get_store` would raise."""
+    return getattr(configurable().get("__pregel_runtime"), "store", None)
 
 
 def task_writer(config: RunnableConfig) -> Write:

@@ -2,23 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NotRequired
+from zlib import crc32
 
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import MessagesState
+from langgraph.store.base import BaseStore
 from langgraph.types import GraphOutput
 from typing_extensions import TypedDict  # LangGraph's own, so that the schemas can be combined
 
+from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps
 from obedience_guard.formats.messages import Call
 from obedience_guard.integrations.langgraph.audit import trace_hold
 from obedience_guard.integrations.langgraph.history.handoffs import attached_outcome
-from obedience_guard.integrations.langgraph.internals import MergedChannel, configurable
+from obedience_guard.integrations.langgraph.internals import MergedChannel, configurable, current_store
+from obedience_guard.integrations.langgraph.people_store import people_in
 from obedience_guard.integrations.langgraph.tools import LangChainTools
 from obedience_guard.retry.streams import marked_if_cut_off
 from obedience_guard.runtime import delegation
 from obedience_guard.runtime.batch import Batch
 from obedience_guard.runtime.guard_runtime import GuardRuntime
+from obedience_guard.runtime.memory.steps import NO_STORE
+from obedience_guard.runtime.memory.thread_memory import ThreadMemory
 from obedience_guard.runtime.outcome import Outcome, is_closing, load_outcome, merge_outcomes
 from obedience_guard.runtime.record import merge_records
 from obedience_guard.runtime.thread import GuardedThread
@@ -71,7 +77,22 @@ def open_thread(runtime: GuardRuntime, stored: Any, tools: Sequence[Any] = ()) -
     thread_id = None if (given := config.get("thread_id")) is None else str(given)
     if delegation.current.get():
         agent = f"{thread_id}/{config.get('checkpoint_ns', '').rpartition('|')[0]}"
-    return GraphThread(runtime, stored, thread_id, tools=LangChainTools(tools), agent=agent)
+    memory = None
+    if runtime.guard.policy.remember_days:
+        graph = config.get("checkpoint_ns", "").rpartition("|")[0]
+        memory = open_memory(
+            runtime, current_store(), config.get(NAMESPACE), graph and f"-{crc32(graph.encode()):x}"
+        )
+    return GraphThread(runtime, stored, thread_id, tools=LangChainTools(tools), agent=agent, memory=memory)
+
+
+def open_memory(
+    runtime: GuardRuntime, store: BaseStore | None, namespace: object, branch: str = ""
+) -> ThreadMemory:
+    """The memory across threads, in a graph's store. Raises `InputError` if it has none."""
+    if store is None:
+        raise InputError(NO_STORE)
+    return ThreadMemory(runtime, people_in(store), None if namespace is None else str(namespace), branch)
 
 
 def saved(thread: GuardedThread) -> dict[str, Any]:

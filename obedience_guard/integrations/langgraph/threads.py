@@ -14,7 +14,14 @@ from obedience_guard.integrations.langgraph.history.handoffs import (
     can_carry_state,
     take_over_state,
 )
-from obedience_guard.integrations.langgraph.state import OUTCOME, RECORD, read_outcome, saved
+from obedience_guard.integrations.langgraph.state import (
+    NAMESPACE,
+    OUTCOME,
+    RECORD,
+    open_memory,
+    read_outcome,
+    saved,
+)
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.release import ThreadStatus, release_holds, thread_status
 from obedience_guard.runtime.thread import GuardedThread
@@ -63,6 +70,8 @@ class ThreadControls:
     ) -> ThreadStatus:
         """Lifts a thread's holds, and records who decided. The agent may then propose the call again.
 
+        Under `remember_days` it also reaches other threads, for `person` or for those whose holds it lifts.
+
         Args:
             graph: The compiled graph.
             config: Names the thread, as for `invoke`.
@@ -93,6 +102,41 @@ class ThreadControls:
         """`release` for async code."""
         return await arun_steps(self._release(graph, config, by=by, tool=tool, person=person, note=note))
 
+    def forget(self, graph: Graph, person: str, *, by: str, namespace: str = "", note: str = "") -> bool:
+        """Deletes all that the store has on a person under `remember_days`, their objections and holds too.
+
+        No copy in an older thread brings it back. The threads' own checkpoints are left as they are.
+
+        Args:
+            graph: The compiled graph.
+            person: As the tools' arguments name them.
+            by: Who decided.
+            namespace: The tenant's `guard_namespace`.
+            note: Why.
+
+        Returns:
+            Whether the store had anything on them.
+
+        Raises:
+            InputError: The policy has no `remember_days`, the graph has no store, or `by` is empty.
+        """
+        return run_steps(self._forget(graph, person, by, namespace, note))
+
+    async def aforget(
+        self, graph: Graph, person: str, *, by: str, namespace: str = "", note: str = ""
+    ) -> bool:
+        """`forget` for async code."""
+        return await arun_steps(self._forget(graph, person, by, namespace, note))
+
+    def _forget(self, graph: Graph, person: str, by: str, namespace: str, note: str) -> Steps[bool]:
+        if not self.guard.policy.remember_days:
+            raise InputError("this guard remembers nobody across threads: its policy has no remember_days")
+        if not by.strip():
+            raise InputError("forgetting a person must say who decided it")
+        known = yield from open_memory(self._runtime, graph.store, namespace).forget(person)
+        self._runtime.audit("forgotten", None, person=person, by=by, note=note)
+        return known
+
     def _open(self, graph: Graph, config: RunnableConfig) -> Steps[tuple[StateSnapshot, GuardedThread]]:
         snapshot: StateSnapshot = yield wait_on_either(graph.get_state, graph.aget_state, config)
         thread_id = snapshot.config["configurable"]["thread_id"]
@@ -117,6 +161,9 @@ class ThreadControls:
             raise InputError(
                 "the thread is waiting on an interrupt: answer it with Command(resume=...) first"
             )
+        if self.guard.policy.remember_days:
+            namespace = config["configurable"].get(NAMESPACE, (snapshot.metadata or {}).get(NAMESPACE))
+            thread.memory = open_memory(self._runtime, graph.store, namespace)
         yield from release_holds(thread, history, **scope)
         update = saved(thread) | {OUTCOME: None}
         if in_messages:

@@ -14,6 +14,7 @@ from langgraph.types import Command
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, Wait, arun_steps, run_steps
+from obedience_guard.core.verdict import NOT_RUN
 from obedience_guard.formats.messages import Call
 from obedience_guard.guard.assessment import call_digest
 from obedience_guard.integrations.langgraph.history.messages import common_call, last_reply, notice
@@ -24,7 +25,9 @@ from obedience_guard.retry.agent_calls import ToolRefusalMemory
 from obedience_guard.retry.refusal_memory import keep_out_of_callback_log
 from obedience_guard.runtime.batch import Batch, Held
 from obedience_guard.runtime.delegation import Delegation, unread_by_child
-from obedience_guard.runtime.outcome import NOT_RUN, StoredOutcome, merge_outcomes
+from obedience_guard.runtime.memory.steps import remember_result
+from obedience_guard.runtime.memory.thread_memory import ThreadMemory
+from obedience_guard.runtime.outcome import StoredOutcome, merge_outcomes
 from obedience_guard.runtime.record import Ruling, cursor_of, merge_records, ruling_on
 from obedience_guard.runtime.thread import GuardedThread
 
@@ -87,6 +90,8 @@ class GuardedCall:
             result = memory.result or _without_guard_keys(result)
         if isinstance(result := self._notice or result, ToolMessage):
             thread.report_result(result)
+        if thread.memory and self._notice is None:
+            yield from self._remember(thread.memory, result)
         return result
 
     def check_final(self, name: str, args: dict[str, Any]) -> Steps[None]:
@@ -135,6 +140,17 @@ class GuardedCall:
             pending = [entry for entry in state["pending"] if entry["id"] == call.id]
             self._write([(RECORD, {"notes": [{"pending": pending, "holds": state["holds"]}]})])
         return ruling_on(judged, call) or judged["rulings"][calls.index(call)]
+
+    def _remember(self, memory: ThreadMemory, result: Any) -> Steps[None]:
+        """Stores the tool's answer for other threads. A `Command` has it in its update."""
+        thread, call = self._thread, common_call(self._request.tool_call)
+        update = result.update if isinstance(result, Command) else {"messages": [result]}
+        for message in update.get("messages", ()) if isinstance(update, dict) else ():
+            if isinstance(message, ToolMessage) and message.tool_call_id == call.id:
+                state, tools = self._record["state"], thread.tools.infos
+                notes = yield from remember_result(thread.runtime, memory, state, call, message, tools)
+                self._write([(RECORD, {"notes": notes})])
+                thread.record = merge_records(thread.record, {"notes": notes})
 
     def _hear_from(self, delegated: Delegation) -> Steps[None]:
         """Keeps what subagents have learned, even if the tool then failed. Their stop stops this agent."""

@@ -24,13 +24,14 @@ from agents.tool_context import ToolContext
 from obedience_guard.core.readings import Refusal
 from obedience_guard.core.steps import arun_steps
 from obedience_guard.core.tools import ToolInfo
+from obedience_guard.core.verdict import NOT_RUN
 from obedience_guard.formats.common import make_call
 from obedience_guard.formats.messages import Call, Message
 from obedience_guard.integrations.openai_agents.items import after_last_reply, answered_call, calls_last
 from obedience_guard.integrations.openai_agents.run_state import store, stored
 from obedience_guard.runtime.approval import Answer
 from obedience_guard.runtime.guard_runtime import GuardRuntime
-from obedience_guard.runtime.outcome import NOT_RUN, unanswered
+from obedience_guard.runtime.outcome import unanswered
 from obedience_guard.runtime.run import GuardedRun, RunStopped
 
 Context = RunContextWrapper[Any]

@@ -12,13 +12,14 @@ from pydantic_ai.tools import ToolDefinition
 
 from obedience_guard.core.steps import arun_steps
 from obedience_guard.core.tools import ToolInfo
+from obedience_guard.core.verdict import NOT_RUN
 from obedience_guard.formats.common import make_call
 from obedience_guard.formats.messages import Call
 from obedience_guard.integrations.pydantic_ai import history
 from obedience_guard.integrations.pydantic_ai.output_retries import policy_block, refused_retry
 from obedience_guard.runtime.approval import Answer, EditedAction
 from obedience_guard.runtime.guard_runtime import GuardRuntime
-from obedience_guard.runtime.outcome import NOT_RUN, StoredOutcome, unanswered
+from obedience_guard.runtime.outcome import StoredOutcome, unanswered
 from obedience_guard.runtime.run import GuardedRun, RunStopped
 from obedience_guard.signals.refusal import read_refusal
 

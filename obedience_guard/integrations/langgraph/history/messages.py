@@ -7,8 +7,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.core.verdict import NOT_RUN
 from obedience_guard.formats.messages import Call, parse_message
-from obedience_guard.runtime.outcome import NOT_RUN, closing_id
+from obedience_guard.runtime.outcome import closing_id
 
 
 def common_call(call: ToolCall) -> Call:

@@ -6,11 +6,10 @@ The checkpointer has the last word: a note only says where to look.
 import logging
 from datetime import UTC, datetime, timedelta
 
-from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore, Item, PutOp
 
 from obedience_guard.core.steps import Steps, wait_on_either
-from obedience_guard.integrations.langgraph.internals import configurable
+from obedience_guard.integrations.langgraph.internals import configurable, current_store
 from obedience_guard.integrations.langgraph.review.once import current_place
 
 NAMESPACE = ("obedience_guard", "waiting")
@@ -23,7 +22,7 @@ logger = logging.getLogger("obedience_guard")
 
 def note_question(*, is_open: bool) -> Steps[None]:
     """Adds or removes the running node's note. A store that fails is logged, and the run goes on."""
-    if (store := get_runtime().store) is None or (thread_id := configurable().get("thread_id")) is None:
+    if (store := current_store()) is None or (thread_id := configurable().get("thread_id")) is None:
         return
     note = {"version": VERSION, "thread_id": str(thread_id)} if is_open else None
     try:

@@ -156,3 +156,13 @@ def test_a_decision_outlives_a_reviewer_who_died_before_running_the_thread(shape
         queue.decide(queue.waiting()[0].id, "edit", by="Dr A", args={"patient": "Ann", "mg": 5})
     queue.recover("t")
     assert ward.doses == [5]
+
+
+def test_a_replay_from_before_the_question_asks_again(shape, ward):
+    graph, _ = build(shape, Scripted([dose(500)]), ward.tools, ASKS)
+    run(graph)
+    paused = graph.get_state(THREAD).config
+    run(graph, APPROVE)
+    assert "__interrupt__" in graph.invoke(None, paused) and ward.doses == [500]
+    run(graph, APPROVE)
+    assert ward.doses == [500, 500]

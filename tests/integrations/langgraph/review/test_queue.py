@@ -1,5 +1,7 @@
 import asyncio
+import json
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from langchain.agents import create_agent
@@ -176,3 +178,20 @@ def test_a_wrong_decision_leaves_the_question_open(decision, options, message, w
 def test_a_graph_without_a_checkpointer_is_refused(ward):
     with pytest.raises(InputError, match="checkpointer"):
         ReviewQueue(build("middleware", Scripted(), ward.tools, ASKS, checkpointer=None)[0])
+
+
+def test_the_stored_sample_of_a_note_and_a_decision_is_read(ward):
+    sample = json.loads((Path(__file__).parents[3] / "samples" / "review-v1.json").read_text("utf-8"))
+    graph, _ = build("middleware", Scripted([dose(500)]), ward.tools, ASKS)
+    run(graph)
+    graph.store = InMemoryStore()
+    graph.store.put(tuple(sample["note"]["namespace"]), "task", sample["note"]["value"])
+    (waiting,) = ReviewQueue(graph).waiting()
+
+    claim = sample["claim"]["value"]
+    claim["name"] = claim["name"].replace("CODE", waiting.id.removeprefix("t:"))
+    graph.checkpointer.put_writes(
+        graph.get_state(THREAD).config, [(sample["claim"]["channel"], claim)], "task"
+    )
+    ReviewQueue(graph).recover("t")
+    assert ward.doses == [5]

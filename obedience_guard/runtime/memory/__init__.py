@@ -1,0 +1,1 @@
+"""Memory across threads: objections, ramps and holds follow the person, through a store."""
