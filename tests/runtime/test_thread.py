@@ -27,6 +27,12 @@ def judged(run, reply, *, on_hold="stop", **options):
     return thread, run(thread.judge([reply], parse_message(reply).calls))
 
 
+def test_an_integration_without_a_store_refuses_remember_days(run):
+    thread = GuardedThread(GuardRuntime(Guard(remember_days=30)))
+    with pytest.raises(InputError, match="needs a LangGraph store"):
+        run(thread.judge([("user", "Hello.")], []))
+
+
 def test_it_loads_no_agent_framework():
     program = (
         "import pkgutil, sys, importlib, obedience_guard.runtime as runtime\n"
