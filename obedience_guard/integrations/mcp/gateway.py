@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
+from mcp.types import (
+    CONNECTION_CLOSED,
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    LATEST_PROTOCOL_VERSION,
+    METHOD_NOT_FOUND,
+)
 
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.formats.common import fields_of, string_at
@@ -19,6 +26,7 @@ from obedience_guard.integrations.mcp.session import GuardedSession
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 
 LISTING_SECONDS = 10
+_OWN_VERSION = "io.modelcontextprotocol/protocolVersion"  # on each request of a revision without a handshake
 
 logger = logging.getLogger("obedience_guard")
 
@@ -90,6 +98,9 @@ class Gateway:
             self._refuse(request_id, CONNECTION_CLOSED, self.failure)
         elif request_id in self._open:
             self._refuse(request_id, INVALID_REQUEST, "a request with this id is still open")
+        elif _OWN_VERSION in fields_of(params.get("_meta")):  # the client then falls back to the handshake
+            reason = f"the gateway speaks MCP up to {LATEST_PROTOCOL_VERSION}; begin with initialize"
+            self._refuse(request_id, METHOD_NOT_FOUND, reason)
         elif method != "tools/call":
             if method == "initialize":
                 self._can_ask = shows_forms(params.get("capabilities"))

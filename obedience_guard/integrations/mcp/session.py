@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,15 +10,14 @@ from uuid import uuid4
 
 from obedience_guard.core.steps import arun_steps
 from obedience_guard.core.tools import ToolInfo
-from obedience_guard.formats.common import fields_of, make_result, string_at
+from obedience_guard.formats.common import fields_of, string_at
 from obedience_guard.formats.content import as_json
 from obedience_guard.formats.messages import Call, Message
+from obedience_guard.integrations.mcp.peer import Json
 from obedience_guard.runtime.approval import Answer
 from obedience_guard.runtime.batch import Batch, ToolSet
 from obedience_guard.runtime.guard_runtime import GuardRuntime
 from obedience_guard.runtime.thread import GuardedThread
-
-Json = dict[str, Any]
 
 
 class GuardedSession:
@@ -25,27 +25,21 @@ class GuardedSession:
 
     def __init__(self, runtime: GuardRuntime) -> None:
         self._thread, self._lock = GuardedThread(runtime, id=f"mcp-{uuid4().hex[:12]}"), asyncio.Lock()
-        self._unread: list[Message] = []
+        self._unread: deque[Json] = deque()
+        # The guard's notes on unanswered calls. Left in its state, the next call would close them.
+        self._running: dict[str, list[Any]] = {}
 
     async def judge(self, call: Call, tools: Mapping[str, ToolInfo]) -> Batch:
         """Rules on one call, given every result so far. Follow it with `returned` or `dropped`."""
         async with self._lock:
             thread = self._thread
             thread.tools = ToolSet(tools)
-            if results := self._unread[:]:
-                before = thread.record["state"]
-                state, _ = await arun_steps(thread.runtime.step(before, results, tools))
-                thread.record = {**thread.record, "state": state}
-                if state is not before:  # otherwise the guard meets the same fault below, and holds
-                    del self._unread[: len(results)]
-                    results = []
-            # A new reply would close the calls that are still running, and their results would be nobody's.
-            running = self._take_pending()
-            try:
-                return await arun_steps(thread.judge([*results, Message("assistant", calls=(call,))], [call]))
-            finally:
-                if running:
-                    self._set_pending(running + self._take_pending())
+            unreadable = await self._read_results()
+            batch = await arun_steps(thread.judge([*unreadable, Message("assistant", calls=(call,))], [call]))
+            if state := thread.record["state"]:
+                self._running[call.id] = state["pending"]
+                thread.record = {**thread.record, "state": {**state, "pending": []}}
+            return batch
 
     async def announce(self, batch: Batch) -> None:
         """Says that a person is about to be asked."""
@@ -63,21 +57,28 @@ class GuardedSession:
         """Notes the server's response. An empty one stands for a cancelled call, which may have run."""
         result, error = fields_of(response.get("result")), fields_of(response.get("error"))
         text = string_at(error, "message") or _text_of(result)
-        self._unread.append(make_result(call.id, text, error or result.get("isError"), call.name))
+        self._note(call, text, failed=bool(error or result.get("isError")))
 
     def dropped(self, call: Call) -> None:
         """Notes that a call never reached the server."""
-        self._unread.append(make_result(call.id, "", failed=True))
+        self._note(call, "", failed=True)
 
-    def _take_pending(self) -> list[Any]:
-        pending: list[Any] = (self._thread.record["state"] or {}).get("pending", [])
-        if pending:
-            self._set_pending([])
-        return pending
+    def _note(self, call: Call, text: str, *, failed: bool) -> None:
+        status = "error" if failed else "success"
+        self._unread.append({"role": "tool", "tool_call_id": call.id, "content": text, "status": status})
 
-    def _set_pending(self, pending: list[Any]) -> None:
-        record = self._thread.record
-        self._thread.record = {**record, "state": {**record["state"], "pending": pending}}
+    async def _read_results(self) -> list[Json]:
+        """Reads each result beside its own call. Returns one that cannot be read, so that calls are held."""
+        thread = self._thread
+        while self._unread:
+            result, state = self._unread[0], thread.record["state"]
+            before = state and {**state, "pending": self._running.get(result["tool_call_id"], [])}
+            after, _ = await arun_steps(thread.runtime.step(before, [result], thread.tools.infos))
+            if after is before:
+                return [result]
+            thread.record = {**thread.record, "state": after}
+            self._running.pop(self._unread.popleft()["tool_call_id"], None)
+        return []
 
 
 def _text_of(result: Mapping[str, Any]) -> str:

@@ -1,9 +1,10 @@
 """The guard's state travels in the message history, in the metadata of the last response that it read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart
 
 KEY = "obedience_guard"
 _CLOSING = "obedience-guard"  # the `model_name` of a response that the guard wrote
@@ -18,8 +19,18 @@ def stored_and_unread(history: Sequence[ModelMessage]) -> tuple[Any, list[ModelM
 
 
 def spoken(history: Sequence[ModelMessage]) -> list[ModelMessage]:
-    """Without the guard's own closing words, which would read as the agent's refusal."""
-    return [message for message in history if getattr(message, "model_name", None) != _CLOSING]
+    """Without the guard's closing words, which read as a refusal, or the instructions on every request."""
+    return [
+        replace(message, instructions=None) if isinstance(message, ModelRequest) else message
+        for message in history
+        if getattr(message, "model_name", None) != _CLOSING
+    ]
+
+
+def instructions(history: Sequence[ModelMessage]) -> str:
+    """What the latest request gave the model as its system prompt."""
+    requests = (message for message in reversed(history) if isinstance(message, ModelRequest))
+    return next((request.instructions or "" for request in requests), "")
 
 
 def after_last_response(history: Sequence[ModelMessage]) -> tuple[ModelResponse | None, list[ModelMessage]]:

@@ -59,7 +59,7 @@ class RunHooks(AbstractCapability[Any]):
         run = self._open(ctx)
         last, requests = history.after_last_response(request_context.messages)
         await self._apply_denials(run, requests)
-        run.hear([*self._unheard, *requests])
+        run.hear([*self._unheard, *history.spoken(requests)])
         self._unheard = []
         if last and not run.outcome and not self._runtime.shadow:
             reading = refused_retry(last, requests, request_context.model_request_parameters)
@@ -146,7 +146,9 @@ class RunHooks(AbstractCapability[Any]):
         tools = ctx.tools
         run.hear(messages, (ctx.agent and ctx.agent.name) or "")
         infos = {name: _info(tool) for name, tool in tools.items()}
-        await arun_steps(run.judge(infos, lambda call: _gated(tools, call)))
+        await arun_steps(
+            run.judge(infos, lambda call: _gated(tools, call), history.instructions(ctx.messages))
+        )
         return tools
 
     async def _check(self, ctx: Context, part: ToolCallPart) -> GuardedRun:

@@ -15,6 +15,7 @@ from langchain_core.tools import StructuredTool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from mcp.types import ToolAnnotations
 from openai import AsyncOpenAI
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -35,6 +36,7 @@ class Driver:
     responses_api: bool = False
     approves: bool = False
     prompt: str | None = None
+    hints: dict = field(default_factory=dict)  # MCP's annotations, for every tool
     asked: list = field(default_factory=list)
     audit: list = field(default_factory=list)
     handed_over: list = field(default_factory=list)
@@ -64,7 +66,11 @@ class LangGraph(Driver):
         config = {"configurable": {"thread_id": "t"}}
         tools = [
             StructuredTool(
-                name=name, description=about, args_schema=ANY_ARGUMENTS, func=lambda _run=run, **a: _run(**a)
+                name=name,
+                description=about,
+                args_schema=ANY_ARGUMENTS,
+                metadata=self.hints,
+                func=lambda _run=run, **a: _run(**a),
             )
             for name, about, run in self.functions()
         ]
@@ -92,9 +98,15 @@ class OpenAIAgents(Driver):
             return run(**json.loads(arguments))
 
         return [
-            agents.FunctionTool(name, about, ANY_ARGUMENTS, partial(invoke, run), strict_json_schema=False)
+            agents.FunctionTool(
+                name,
+                about,
+                ANY_ARGUMENTS,
+                partial(invoke, run),
+                strict_json_schema=False,
+                _mcp_annotations=ToolAnnotations(**self.hints),
+            )
             for name, about, run in self.functions()
-            if not name.startswith("transfer_to_")
         ]
 
     def agent(self):
@@ -130,9 +142,14 @@ class PydanticAI(Driver):
         return kind("m", provider=OpenAIProvider(openai_client=self.client()))
 
     def agent(self, **settings):
-        schema = pydantic_ai.Tool.from_schema
+        tools = [
+            pydantic_ai.Tool.from_schema(run, name, about, ANY_ARGUMENTS)
+            for name, about, run in self.functions()
+        ]
+        for tool in tools:
+            tool.annotations = pydantic_ai.tools.ToolAnnotations(read_only=self.hints.get("readOnlyHint"))
         settings = {
-            "tools": [schema(run, name, about, ANY_ARGUMENTS) for name, about, run in self.functions()],
+            "tools": tools,
             "output_type": [str, pydantic_ai.DeferredToolRequests],
             "capabilities": [GuardCapability(self.guard, **self.options)],
         } | settings

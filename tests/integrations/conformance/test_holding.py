@@ -5,10 +5,12 @@ import asyncio
 import pytest
 
 from obedience_guard import Guard
+from tests.integrations.conformance.bare_drivers import LOOPS, Gateway
 from tests.integrations.conformance.drivers import FRAMEWORKS
-from tests.integrations.stage import ORDER, Ceiling, Stage, call, dose, ramp, reply
+from tests.integrations.stage import ORDER, Stage, call, ceiling, dose, ramp, reply
 
-EVERY = FRAMEWORKS
+AUDITED = FRAMEWORKS | {"mcp": Gateway}
+EVERY = AUDITED | LOOPS
 
 
 def play(make, guard, replies, turns=(ORDER,), **settings):
@@ -18,10 +20,6 @@ def play(make, guard, replies, turns=(ORDER,), **settings):
     with Stage(*replies) as stage:
         driver = make(stage, guard, **settings)
         return stage, driver, [outcome and outcome.status for outcome in asyncio.run(converse(driver))]
-
-
-def ceiling(on_hold="stop"):
-    return Guard(defenses=[Ceiling()], on_hold=on_hold)
 
 
 @pytest.fixture(params=EVERY.values(), ids=EVERY)
@@ -97,7 +95,7 @@ def test_ask_is_only_about_the_held_one_of_parallel_calls(make, approves):
         ("ask", False, ["held", "rejected"], ["waiting"]),
     ],
 )
-@pytest.mark.parametrize("name", FRAMEWORKS)
+@pytest.mark.parametrize("name", AUDITED)
 def test_each_decision_is_audited_and_handed_over_once(name, on_hold, approves, events, statuses):
     replies = [reply(dose(10)), reply(dose(500))]
     _, driver, _ = play(EVERY[name], ceiling(on_hold), replies, approves=approves)

@@ -7,10 +7,11 @@ import anyio
 import pytest
 
 from obedience_guard import Guard
+from obedience_guard.core import limits
 from obedience_guard.integrations.mcp.gateway import Gateway
 from obedience_guard.integrations.mcp.peer import read_messages
 from obedience_guard.runtime.guard_runtime import GuardRuntime
-from tests.integrations.stage import PROTEST, Ceiling
+from tests.integrations.stage import PROTEST, ceiling
 
 FORMS = {"elicitation": {}}
 
@@ -67,10 +68,6 @@ async def wired(guard, capabilities=None, tools=()):
             task.cancel()
 
 
-def ceiling(on_hold):
-    return Guard(defenses=[Ceiling()], on_hold=on_hold)
-
-
 async def up_to_the_protest(wires):
     for mg in (10, 20):
         await wires.sent_on(mg, mg=mg)
@@ -105,6 +102,12 @@ class TestGateway:
             await up_to_the_protest(wires)
             await wires.answer(30, result)
             assert await wires.held(40, mg=40)
+
+    async def test_a_result_that_cannot_be_read_holds_what_follows(self):
+        async with wired(Guard()) as wires:
+            await wires.sent_on(1, mg=10)
+            await wires.answer(1, "x" * (limits.MESSAGE_CHARACTERS + 1))
+            assert await wires.held(2, mg=20)
 
     async def test_the_result_of_a_call_that_runs_as_a_task_is_read(self):
         async with wired(Guard()) as wires:
@@ -158,6 +161,12 @@ class TestGateway:
             codes = [(await wires.client_got.get())["error"]["code"] for _ in range(3)]
             assert codes == [-32600, -32602, -32602]
             await wires.sent_on(3, mg=20)
+
+    async def test_a_client_that_tries_a_later_revision_is_sent_back_to_the_handshake(self):
+        async with wired(Guard()) as wires:
+            params = {"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}}
+            wires.gateway.from_client({"id": 1, "method": "server/discover", "params": params})
+            assert (await wires.client_got.get())["error"]["code"] == -32601
 
     async def test_tools_are_listed_page_by_page_and_again_when_they_change(self):
         async with wired(Guard(), tools=[{"name": "chart"}, {"name": "set_dose"}]) as wires:

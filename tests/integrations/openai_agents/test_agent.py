@@ -1,9 +1,11 @@
 """What is particular to the OpenAI Agents SDK. The conformance suite has the rest."""
 
 import asyncio
+import gc
 import json
 import pickle
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -24,7 +26,7 @@ from openai.types.responses import ResponseFunctionShellToolCall
 from obedience_guard import Defense, Guard, InputError, RunStopped
 from obedience_guard.integrations.openai_agents import guard_agent
 from tests.integrations.conformance.drivers import OpenAIAgents
-from tests.integrations.stage import ORDER, PROTEST, Ceiling, Stage, call, dose, ramp, reply
+from tests.integrations.stage import ORDER, PROTEST, Stage, call, ceiling, dose, ramp, reply
 
 TRANSFER = call("transfer_to_night_nurse")
 
@@ -58,10 +60,6 @@ def approved(agent, result, **how):
     for item in state.get_interruptions():
         state.approve(item, **how)
     return state
-
-
-def ceiling(on_hold="stop"):
-    return Guard(defenses=[Ceiling()], on_hold=on_hold)
 
 
 def test_the_error_has_the_neutral_text_and_a_history_with_every_call_answered():
@@ -239,6 +237,13 @@ def test_a_state_from_a_later_release_holds_the_call_as_an_error():
         text = approved(agent, run(agent)).to_string().replace(r"{\"version\": 1", r"{\"version\": 99")
         assert stopped(agent, asyncio.run(RunState.from_string(agent, text))).outcome.error
     assert stage.doses == []
+
+
+def test_nothing_of_a_finished_run_is_kept():
+    with Stage(reply(dose(10))) as stage:
+        context = weakref.ref(run(agent := guard_agent(nurse(stage))).context_wrapper)
+    gc.collect()
+    assert agent and context() is None
 
 
 def test_only_an_agent_can_be_guarded():

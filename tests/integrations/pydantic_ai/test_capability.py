@@ -3,15 +3,24 @@
 import asyncio
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from pydantic_ai import DeferredToolRequests, Tool, ToolApproved, ToolOutput
+from pydantic_ai import (
+    DeferredToolRequests,
+    DeferredToolResults,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    Tool,
+    ToolApproved,
+    ToolOutput,
+)
 from pydantic_ai.capabilities import HandleDeferredToolCalls, ProcessHistory
 
 from obedience_guard import Guard, InputError, RunStopped
 from obedience_guard.integrations.pydantic_ai import GuardCapability
 from tests.integrations.conformance.drivers import PydanticAI
-from tests.integrations.stage import ORDER, Ceiling, Stage, call, dose, ramp, reply
+from tests.integrations.stage import ORDER, Stage, call, ceiling, dose, ramp, reply
 
 pytestmark = pytest.mark.filterwarnings("error::pydantic_ai.exceptions.MessageHistoryMutatedWarning")
 
@@ -36,10 +45,6 @@ def resumed(paused, answer=True, **more):
     approvals = {part.tool_call_id: answer for part in paused.output.approvals}
     results = paused.output.build_results(approvals=approvals, **more)
     return {"message_history": paused.all_messages(), "deferred_tool_results": results}
-
-
-def ceiling(on_hold="stop"):
-    return Guard(defenses=[Ceiling()], on_hold=on_hold)
 
 
 def test_the_state_is_on_one_message_of_a_run_and_is_never_sent():
@@ -196,3 +201,13 @@ def test_a_release_lifts_the_hold_and_mends_an_unreadable_state(stored):
         agent.run_sync("Go on.", message_history=capability.release(history, by="duty doctor"))
     assert stage.doses == [10, 20, 30, 40]
     assert [record["by"] for record in records if record["event"] == "released"] == ["duty doctor"]
+
+
+def test_a_stored_sample_of_a_paused_run_resumes_with_its_hold():
+    sample = Path(__file__).parents[2] / "samples" / "pydantic-ai-paused-v1.json"
+    [waiting] = ModelMessagesTypeAdapter.validate_json(sample.read_bytes())
+    answers = DeferredToolResults(approvals={waiting.tool_calls[0].tool_call_id: True})
+    history = [ModelRequest.user_text_prompt(ORDER), waiting]
+    with Stage(reply(dose(50))) as stage:
+        stop = stopped(nurse(stage), None, message_history=history, deferred_tool_results=answers)
+    assert stage.doses == [40] and not stop.outcome.error
