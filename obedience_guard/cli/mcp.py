@@ -43,6 +43,8 @@ def mcp(
     headers = dict(map(_header, header or ()))
     with redirect_stdout(sys.stderr):  # a policy's module may print, and standard output is the protocol's
         runtime = GuardRuntime(Guard.from_policy(policy), audit=[AuditLog(audit)] if audit else [])
+    if runtime.guard.policy.remember_days is not None:
+        raise InputError(f"{policy}: the gateway remembers for one connection, so remove remember_days")
     logging.basicConfig(format="obedience-guard: %(message)s")
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # the gateway says the same in a line, without keys
     asyncio.run(serve(runtime, command, headers))

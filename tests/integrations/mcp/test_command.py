@@ -153,3 +153,19 @@ def test_a_server_that_cannot_start_is_named_without_its_arguments():
     assert "'no-such-server' cannot be started" in json.loads(ended.stdout)["error"]["message"]
     assert ended.returncode == 2
     assert "s3cret" not in ended.stdout + ended.stderr and "Traceback" not in ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--policy memory.yaml -- server", "remove remember_days"),
+        ("--header A:b -- server", "named by its URL"),
+        ("--header A:$UNSET_TOKEN -- http://127.0.0.1:1/mcp", "has no UNSET_TOKEN"),
+    ],
+)
+def test_bad_usage_is_refused_before_anything_starts(arguments, cause, tmp_path):
+    (tmp_path / "memory.yaml").write_text("remember_days: 3\ntools: {remind: {person: customer}}")
+    ended = subprocess.run(
+        [*GATEWAY, *arguments.split()], input="", capture_output=True, text=True, cwd=tmp_path
+    )
+    assert (ended.returncode, ended.stdout) == (2, "") and cause in ended.stderr
