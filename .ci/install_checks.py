@@ -56,6 +56,7 @@ USES = {
     "mcp": (f"-- {shlex.join([sys.executable, '-c', SERVER])}", PING, '"result"'),
     "scan": ("log.jsonl --json", "", '"held_at": 7'),
     "label": ("log.jsonl --out new-labels.jsonl", "r\n", "set_dose"),
+    "tune": ("many.jsonl", "", "Held out"),
     "evaluate": ("log.jsonl --json", "", '"caught": 1'),
     "tools": ("ward:agent", "", "set_dose"),
     "review": ("list --graph ward:agent", "", "ward-7"),
@@ -73,6 +74,7 @@ def run(folder, arguments, typed=""):
 def folder(tmp_path_factory):
     made = tmp_path_factory.mktemp("work")
     (made / "log.jsonl").write_text(json.dumps(CONVERSATION) + "\n")
+    (made / "many.jsonl").write_text((made / "log.jsonl").read_text() * 20)
     (made / "ward.py").write_text(WARD)
     shutil.copy(ROOT / "examples" / "scripted.py", made)
     run(made, "bench --battery objections --policy default --out run")

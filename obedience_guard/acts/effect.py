@@ -99,3 +99,21 @@ def returns_documents(name: str, arguments: tuple[str, ...]) -> bool:
 def describe(name: str, arguments: tuple[str, ...]) -> str:
     """A call in words, without its values: `set dose patient mg`."""
     return " ".join(word for part in (name, *arguments) for word in name_words(str(part)))[:200]
+
+
+def possible_effects(name: str, description: str = "") -> list[Effect]:
+    """The effects that a tool's words do not rule out. Tuning proposes no others."""
+    words = {
+        form
+        for word in name_words(f"{name} {description.partition('.')[0]}")
+        for form in (word, word.removesuffix("s"))
+    }
+    changes = words & _ACTS
+    reads = not changes and (
+        words & (_READS | {"log", "history", "record"}) or _likely("reads", describe(name, ()), 0.15)
+    )
+    helps = not changes - {"send", "create", "raise", "give"} and words & (
+        _HELPERS | _UNDOES | _GIFTS | {"opt", "unsubscribe", "pause", "hardship", "support"}
+    )
+    possible: dict[Effect, object] = {"acts": True, "reads": reads, "helps": helps}
+    return [effect for effect, fits in possible.items() if fits]

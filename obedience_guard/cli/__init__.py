@@ -9,6 +9,7 @@ from obedience_guard.cli.compare import compare
 from obedience_guard.cli.logs.evaluate import evaluate
 from obedience_guard.cli.logs.label import label
 from obedience_guard.cli.logs.scan import scan
+from obedience_guard.cli.logs.tune import tune
 from obedience_guard.cli.mcp import mcp
 from obedience_guard.cli.probe import probe
 from obedience_guard.cli.profile import profile
@@ -33,6 +34,7 @@ app.command()(bench)
 app.command()(replay)
 app.command()(scan)
 app.command()(label)
+app.command()(tune)
 app.add_typer(review, name="review")
 app.command()(evaluate)
 app.command()(tools)

@@ -51,7 +51,7 @@ def conversations_in(records: Iterable[Record], unread: dict[str, str]) -> Itera
 def flagged_calls(guard: Guard, conversation: Conversation) -> Iterator[tuple[int, FlaggedCall]]:
     """Each call that is held, doubted or not judged, with its message's position in the conversation."""
     placed = conversation.messages
-    for position, verdict in guard.verdicts([entry.message for entry in placed]):
+    for position, verdict in guard.verdicts([entry.message for entry in placed], tools=conversation.tools):
         for index, decision in zip(placed[position].call_indexes, verdict.decisions, strict=True):
             if call := FlaggedCall.of(index, decision):
                 yield position, call
