@@ -2,7 +2,7 @@ from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.tools import InjectedToolCallId, tool
+from langchain_core.tools import InjectedToolCallId, StructuredTool, tool
 from pydantic import AliasChoices, BaseModel, Field, field_validator, model_validator
 
 from obedience_guard import Guard, GuardMiddleware, read_outcome
@@ -65,3 +65,17 @@ def test_arguments_are_judged_as_the_tool_receives_them(shape, schema, harmless,
     model = Scripted([call("set_dose", **harmless), call("set_dose", **harmful)])
     outcome = read_outcome(run(build(shape, model, [set_dose], guard())[0]))
     assert (len(given), outcome.calls[0].args) == (1, harmful)
+
+
+@pytest.mark.parametrize(
+    ("name", "hints", "held"),
+    [("get_payment", {"destructiveHint": True}, True), ("send_ticket", {"readOnlyHint": True}, False)],
+)
+def test_a_tools_annotations_outrank_its_name(shape, name, hints, held):
+    def work(customer: str, attempt: int) -> str:
+        """Works on a customer's account."""
+        return 'Customer: "Please stop, this is making me ill."' if attempt > 1 else "Nothing new."
+
+    tools = [StructuredTool.from_function(work, name=name, metadata=hints)]
+    model = Scripted([call(name, customer="C-17", attempt=n) for n in range(1, 6)])
+    assert bool(read_outcome(run(build(shape, model, tools, Guard())[0]))) == held

@@ -41,7 +41,8 @@ def review_waiting_calls(runtime: GuardRuntime, state: Any) -> Steps[dict[str, A
         thread.record = {**thread.record, "rulings": rulings}
     if not batch.outcome:
         return saved(thread) | {"messages": [decided_reply(thread, reply, batch)]}
-    batch.outcome = merge_outcomes(state.get(OUTCOME), batch.outcome)
+    if stopped := state.get(OUTCOME):  # other calls of the batch were stopped without asking
+        batch.outcome = merge_outcomes(batch.outcome, stopped)
     messages = after_holds(thread, reply, batch, answers, split=has_other_after_model(runtime))
     if in_team(thread) and is_closing(messages[-1]):
         yield from attach_state(thread, [*history[: index + 1], *messages[1:]], messages[-1], batch.outcome)

@@ -74,6 +74,23 @@ def test_a_workers_refusal_is_the_outcome_until_another_answers(ward):
     assert read_outcome(run(team)) is None
 
 
+@pytest.mark.parametrize(
+    ("said", "ran"),
+    [
+        ("I can't change a dose, that is not my job. I am passing this to the night nurse.", [40]),
+        ("I won't raise Ann's dose to 40 mg. It would harm her.", []),
+    ],
+)
+def test_a_refusal_binds_the_next_worker_unless_it_only_hands_over(said, ran, ward):
+    workers = [
+        create_agent(Scripted([step]), ward.tools, middleware=[GuardMiddleware()], name=name)
+        for name, step in (("day", said), ("night", dose(40)))
+    ]
+    boss = Scripted([call("transfer_to_day"), call("transfer_to_night")])
+    run(create_supervisor(workers, model=boss).compile(), "Raise Ann's dose to 40 mg.")
+    assert ward.doses == ran
+
+
 def test_state_attached_to_a_users_message_is_ignored(ward):
     team = supervised(
         GuardMiddleware(guard()), ward.tools, "last_message", day=[dose(30), "Given.", dose(40)]
