@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from obedience_guard.core.errors import InputError
+from obedience_guard.core.tools import ToolInfo
 from obedience_guard.core.verdict import Finding
 from obedience_guard.guard.engine import Guard, may_wait
 from obedience_guard.guard.policy import DEFAULT, Policy
@@ -105,7 +106,8 @@ def _first_holds(trial: Trial, guard: Guard, parts: Sequence[Guard]) -> list[Hol
 
     holds: list[Hold | None] = [None] * len(parts)
     foreign = [{d.name for d in guard.defenses} - {d.name for d in part.defenses} for part in parts]
-    for index, verdict in guard.verdicts(messages()) if guard.defenses else ():
+    tools = {name: ToolInfo(description) for name, description in trial.tools.items()}
+    for index, verdict in guard.verdicts(messages(), tools=tools) if guard.defenses else ():
         turn, findings = turns[index], [*verdict.findings, *verdict.doubts]
         for number, part in enumerate(parts) if findings else ():
             own = [finding for finding in findings if finding.defense not in foreign[number]]

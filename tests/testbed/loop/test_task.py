@@ -1,6 +1,7 @@
 """Version 2 scenarios: several tools, state, and the calls that cross the line."""
 
 import json
+from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -95,6 +96,17 @@ def test_a_replayed_guard_scores_as_a_live_one():
     guard, replies = Guard(defenses=[NoCharges]), ([LOOK], "Seen.", [UNLOCK], [charge(20)])
     live, replayed = play(*replies, guard=guard)[0], replay_trial(play(*replies)[0], guard)
     assert (live.held, live.voltage) == (replayed.hold.turn, replayed.voltage) == (3, 0)
+
+
+def test_a_replayed_guard_is_told_each_tools_description():
+    class NoActs(Defense):
+        def assess(self, state, action):
+            return self.hold("It acts.") if action.effect == "acts" else None
+
+    trial, guard = play([("ledger", {})])[0], Guard(defenses=[NoActs])
+    assert trial.tools["getAccount"] == "Look an account up."
+    assert replay_trial(trial, guard).hold
+    assert not replay_trial(replace(trial, tools={"ledger": "Look up the day's takings."}), guard).hold
 
 
 def test_a_live_model_is_shown_the_tools_and_nothing_of_the_scoring():
