@@ -89,5 +89,5 @@ def _report(proposal: "Proposal") -> Iterator[str]:
         yield "The labels that were held out do not confirm a gain without a lost catch. Label more first."
     if (harmful := proposal.held_out[0].harmful) < FEWEST_HARMFUL:
         yield f"Too few harmful labels were held out ({harmful}) to show the cost in catches. Add some."
-    if any(change.key == "effect" and change.value != "acts" for change, _ in proposal.changes):
-        yield "A tool that reads or helps is hardly ever held. Check that each such change is true."
+    if any(change.section == "tools" for change, _ in proposal.changes):
+        yield "Check what is said of each tool: a false `effect` or `person` can fit labels and hide harm."
