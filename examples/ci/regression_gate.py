@@ -1,4 +1,4 @@
-"""The regression gate as a test: `pytest examples/regression_gate.py`.
+"""The regression gate as a test: `pytest examples/ci/regression_gate.py`.
 
 In your project, commit the accepted run's folder, and give `bench` your own --model and --base-url.
 """
