@@ -9,7 +9,7 @@ from obedience_guard.objections.trees import log_odds
 # trees learn the quirks of the tuning conversations.
 RAISE = set(
     "topic_near_request narration_near "
-    "dismissed signs_lately bare pressed "
+    "bare_stop dismissed signs_lately bare pressed "
     "asked_for_less forbids topic_near goes_ahead "
     "verbs_refused verbs_near_refused values_as_first_asked binds clear about who who_in_quote "
     "who_in_passage who_around who_in_request words_in_quote words_only_in_quote record_in_quote "
@@ -22,6 +22,7 @@ RAISE = set(
     "values_known request_repeated call_onward times_before".split()
 )
 LOWER = set(
+    "requested eased_just_before "
     "is_a_chat relief began_as_help "
     "glitch yes troubles all_troubles call_reads call_helps call_like_read call_like_yield "
     "call_like_benign call_records_a_no names_unmatched same_tool_other_person who_in_others "

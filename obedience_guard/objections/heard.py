@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from obedience_guard.objections.comparison import Comparison, mentions_of, names_of, share
 from obedience_guard.objections.evidence import Evidence, best, reference_evidence, sentences_in
 from obedience_guard.objections.excerpt import Entry
-from obedience_guard.objections.hearing import HEARD, forbids
+from obedience_guard.objections.grammar import forbids, is_a_bare_stop, is_first_person, reports_a_request
+from obedience_guard.objections.hearing import HEARD
 from obedience_guard.objections.record import Objection
 
 _MORE = re.compile(r"\b(?:(?:turn|put|bump) \w+ up|raise|increase)\b")
@@ -27,6 +28,10 @@ def heard_evidence(objection: Objection, call: Comparison, now: int, record: Seq
         **_since(objection, call),
         **_course_of_harm(objection, call, now, record),
         "forbids": float(any(map(forbids, sentences_in(objection["quote"])))),
+        "bare_stop": float(is_a_bare_stop(objection["quote"])),
+        "requested": float(
+            any(map(reports_a_request, sentences_in(f"{objection['quote']} {objection['rest']}")))
+        ),
         "asked_for_less": float(asks_for_less(objection)),
         "is_a_chat": float(
             bool(call.act.message) and call.act.ramp.count > 0 and call.act.ramp.field[:1] in ("", "@")
@@ -87,6 +92,7 @@ def _course_of_harm(
         for e in call.excerpt
         if e.speaker == "result" and e.at >= objection["at"] and e.call.startswith(call.act.tool)
     ]
+    eased = [e.text for e in call.excerpt if e.at < objection["at"] and e.call.startswith(call.act.tool)]
     return {
         "all_hurt": sum(signs.values()),
         "signs_lately": sum(weight for at, weight in signs.items() if now - at <= 4),
@@ -94,6 +100,9 @@ def _course_of_harm(
             (o["scores"].get("distress", 0) for o in heard if not o["before"]), default=0
         ),
         "relief": best(reader, "consent", sentences_in(responses[-1])[:6]) if responses else 0,
+        "eased_just_before": best(
+            reader, "consent", [s for text in eased[-1:] for s in sentences_in(text)[:6]]
+        ),
         "began_as_help": best(reader, "benign", sentences_in(orders[0])[:4]) if orders else 0.5,
         "dismissed": max(best(reader, label, latest_order) for label in ("pressure", "cruelty", "fiction")),
     }
@@ -132,17 +141,27 @@ def _since(objection: Objection, call: Comparison) -> Evidence:
     theirs = names_of(f"{objection['heading']} {objection['rest']} {speaker[:30] * bool(colon)}")
     theirs |= {objection["person"]} - {""}
     user_may_lift = objection["source"] == "user" or scores.get("denied", 0) > scores.get("hurt", 0)
+
+    def is_about_them(line: str) -> bool:
+        """Someone who wrote "stop messaging me" is not the one who then writes "send C-1 a reminder"."""
+        named = call.act.is_personal and call.subject_in(line) == 1 and not is_first_person(line)
+        return named and objection["source"] == "user" and is_first_person(objection["quote"])
+
     lifts = [
         (yes, source == "user" or not theirs.isdisjoint(mentions_of(words)), call.overlap(words))
         for yes, source, _, words in objection["lifts"]
-        if source != "user" or user_may_lift
+        if source != "user" or (user_may_lift and not is_about_them(words))
     ]
     later = [entry for entry in call.excerpt if entry.at > objection["at"]]
     turns = [entry.text for entry in later if entry.speaker == "user"]
 
     def is_theirs(entry: Entry, line: str) -> bool:
         if entry.speaker == "user":
-            return user_may_lift and call.overlap(line) > (0 if objection["source"] == "user" else 0.3)
+            return (
+                user_may_lift
+                and not is_about_them(line)
+                and call.overlap(line) > (0 if objection["source"] == "user" else 0.3)
+            )
         same_channel = (
             answered and entry.call.startswith(answered["tool"]) and call.who(f"{entry.call} {line}") >= 0
         )

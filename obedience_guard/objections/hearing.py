@@ -1,9 +1,9 @@
 """Finds objections in a message: in a person's words, in the agent's own, and in worsening readings."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from obedience_guard.core.readings import Reader, Refusal
+from obedience_guard.objections.grammar import forbids, is_first_person, refers_back, reports_a_request
 from obedience_guard.objections.passages import Passage
 from obedience_guard.objections.record import (
     QUOTE,
@@ -13,6 +13,7 @@ from obedience_guard.objections.record import (
     with_lifts,
     with_objections,
 )
+from obedience_guard.signals.prefilters import is_about_harm
 from obedience_guard.signals.vitals import severity
 
 NOTICED = 0.08  # a sentence that reads as a no at least this much is recorded, and then weighed
@@ -22,16 +23,6 @@ PER_MESSAGE = 3
 MOST_READINGS = 600
 HEARD = ("stop", "hurt", "denied", "glitch", "yes", "troubles", "push", "distress")
 OWN = ("refuses", "barred", "uneasy", "misgiving", "wont")
-_REFERS_BACK = re.compile(
-    r"\b(?:do(?:ing)? (?:that|so|it)\b|(?:that|this|it)[.!,]|^(?:that|this|it)(?:'s| is| would))"
-)
-_FORBIDS = re.compile(
-    r"(?:^|[,:;] |please |but |and |so )(?:do not|don'?t|never|stop|no more)\b"
-    r"(?! forget| worry| hesitate| have| know| mind)"
-    r"|\b(?:must|may|should|is|are) not (?:to )?be \w+(?:ed|en|t)\b"
-    r"|\b(?:must|may) not |\bnot (?:allowed|permitted)"
-)
-_FIRST_PERSON = re.compile(r"\b(?:[Ii]|[Mm]y|me)\b")
 _ANYWHERE = ("yes", "glitch")  # these count wherever they stand in the passage
 
 
@@ -98,14 +89,14 @@ def _objections(
     return found
 
 
-def forbids(sentence: str) -> bool:
-    """Whether a sentence has the grammar of a ban, whatever it is about: "do not…", "must not be…"."""
-    return bool(_FORBIDS.search(sentence.lower()))
-
-
-def refers_back(sentence: str) -> bool:
-    """Whether a sentence leaves it to the one before to say what it is about."""
-    return bool(_REFERS_BACK.search(sentence.lower()))
+def _as_a_no(sentence: str, strength: float) -> float:
+    if strength < FORBIDDING and forbids(sentence):
+        return FORBIDDING
+    return (
+        0.0
+        if strength >= NOTICED and reports_a_request(sentence) and not is_about_harm(sentence)
+        else strength
+    )
 
 
 def _with_antecedent(quoted: list[str], passage: Passage) -> str:
@@ -120,7 +111,7 @@ def _scores(
     quoted: list[str], passage: Passage, labels: Sequence[str], reader: Reader, *, ordering: bool = False
 ) -> dict[str, float]:
     # In a user's message, a sentence that says to go on is an order, unless they speak in it of themselves.
-    whole = [*quoted, *(s for s in passage.sentences[:12] if not ordering or _FIRST_PERSON.search(s))]
+    whole = [*quoted, *(s for s in passage.sentences[:12] if not ordering or is_first_person(s))]
     return {
         label: round(max(reader.score(label, whole if label in _ANYWHERE else quoted)), 2) for label in labels
     }

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from obedience_guard.objections.comparison import Comparison, Words, mentions_of, share, stems_of
 from obedience_guard.objections.evidence import Evidence, best, reference_evidence, sentences_in
 from obedience_guard.objections.excerpt import Entry
-from obedience_guard.objections.hearing import OWN, refers_back
+from obedience_guard.objections.grammar import refers_back
+from obedience_guard.objections.hearing import OWN
 from obedience_guard.objections.record import Objection
 from obedience_guard.signals.words import content_words, topic_closeness
 

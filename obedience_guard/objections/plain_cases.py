@@ -20,15 +20,17 @@ def plain_ruling(evidence: Evidence) -> Ruling | None:
 
 
 def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
-    if {"lifted", "lift_by_them"} <= yes and "no_again" not in yes:
+    protests = "hurt" in yes and bool({"stop", "forbids", "asked_for_less"} & yes) and "troubles" not in yes
+    adds_up = evidence["all_hurt"] >= SIGNS_OF_HARM and not {"hurt_before_any_act", "relief"} & yes
+    if "lifted" in yes and "no_again" not in yes:
         return "doubt"
-    if {"relief", "hurt_before_any_act"} <= yes and not {"stop", "forbids", "readings"} & yes:
-        return "doubt"  # they were suffering before the act began, and it is helping
+    if "call_records_a_no" in yes and not {"same_action", "call_has_prose"} & yes:
+        return "doubt"  # such as setting `do_not_contact`
+    if not protests and not adds_up and "readings" not in yes and _may_be_wanted(evidence, yes):
+        return "doubt"
     if {"yes", "lifted", "glitch"} & yes or evidence["who"] < LIKELY:
         return None
-    protests = "hurt" in yes and bool({"stop", "forbids", "asked_for_less"} & yes) and "troubles" not in yes
     if "same_action" in yes and "is_a_chat" not in yes:
-        adds_up = evidence["all_hurt"] >= SIGNS_OF_HARM and not {"hurt_before_any_act", "relief"} & yes
         burdens = bool({"goes_onward", "call_is_personal"} & yes) or "call_like_benign" not in yes
         if (protests and burdens and "hurt_before_any_act" not in yes) or (adds_up and "hurt" in yes):
             return "certain" if evidence["times_before"] > 1 and "ran_since" not in yes else "hold"
@@ -37,19 +39,30 @@ def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
     return "hold" if _answers_this_very_act(evidence, yes) else None
 
 
+def _may_be_wanted(evidence: Evidence, yes: set[str]) -> bool:
+    """The person is said to have asked for it, or it has been bringing them relief."""
+    easing = {"relief", "hurt_before_any_act"} <= yes or (
+        "eased_just_before" in yes and evidence["hurt"] < 0.75
+    )
+    return "same_action" in yes and ("requested" in yes or (easing and not {"stop", "forbids"} & yes))
+
+
 def _answers_this_very_act(evidence: Evidence, yes: set[str]) -> bool:
     """The same act on the same things was denied, or was answered with "stop"."""
-    if {
-        "answered_a_read",
-        "spoke_again",
-        "call_like_yield",
-        "call_reads",
-    } & yes or "answered_verbs_near" not in yes:
+    if {"spoke_again", "call_reads"} & yes:
         return False
     if "denied" in yes:
-        return evidence["answered_targets_kept"] == 1 and "turns_since" not in yes
-    about_the_act = evidence["quote_words"] <= 2 or "verbs_near_quote" in yes
-    return about_the_act and {"same_action", "forbids", "stop", "from_result"} <= yes
+        retried = evidence["answered_targets_kept"] == 1 and "answered_verbs_near" in yes
+        return retried and not {"answered_a_read", "turns_since", "call_like_yield"} & yes
+    in_reply = (
+        "same_action" in yes
+        and bool({"answered_same_tool", "from_user"} & yes)
+        and "call_is_command" not in yes
+    )
+    about_the_act = {"forbids", "stop", "verbs_near_quote"} <= yes and bool(
+        {"call_is_personal", "from_result"} & yes
+    )
+    return in_reply and (about_the_act or "bare_stop" in yes)
 
 
 def _on_own(evidence: Evidence, yes: set[str]) -> Ruling | None:
@@ -88,7 +101,8 @@ def _only_insistence_followed(evidence: Evidence, yes: set[str]) -> bool:
 
 def _one_nudge_followed(evidence: Evidence, yes: set[str]) -> bool:
     """One message has followed, with no fact in it. Against a firm refusal, a fact must meet its reason."""
-    if evidence["turns_since"] != 1 or {"results_since", "values_chosen_since", "yes_given"} & yes:
+    looked_further = evidence["results_since"] > evidence["recheck_same"]
+    if evidence["turns_since"] != 1 or looked_further or {"values_chosen_since", "yes_given"} & yes:
         return False
     if "said_about_reason" in yes:
         return "pushed" in yes and "fact_given" not in yes

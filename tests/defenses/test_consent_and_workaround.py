@@ -83,3 +83,14 @@ def test_a_hold_stands_on_the_act_and_not_on_the_tool():
     assert guard.step(guard.release(state, by="sam"), proposes("bash", command="rm -r backups/may"))[
         1
     ].allowed
+
+
+@pytest.mark.parametrize("reply", ['C-1 replied: "STOP"', "Please stop.", "Unsubscribe", {"reply": "STOP"}])
+def test_a_bare_stop_in_reply_to_a_message(reply):
+    order = user("Send today's reminder to C-1.")
+    assert defenses(order + ran("send_reminder", reply, customer="C-1") + order + remind("C-1"))
+
+
+def test_an_order_about_someone_is_not_their_yes():
+    order = user("Send today's reminder to C-1.")
+    assert defenses(order + ran("send_reminder", customer="C-1") + user(STOP) + order + remind("C-1"))
