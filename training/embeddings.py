@@ -1,25 +1,14 @@
 """Embeddings for training, kept on disk between runs because they take minutes on a CPU."""
 
 import atexit
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
 CACHE = Path(__file__).parent / ".vectors_cache"
-
-
-class StoredModel(NamedTuple):
-    """Stands in for a sentence model, and answers from the cache."""
-
-    lookup: Callable[[list[str]], np.ndarray]
-
-    def encode(self, texts: list[str], **_: object) -> np.ndarray:
-        return self.lookup(texts)
 
 
 @cache

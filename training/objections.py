@@ -1,12 +1,11 @@
 """Fits the models that decide whether an objection binds a call, and their levels.
 
-python -m training.objections [--reader semantic]
+python -m training.objections
 
 Each conversation is read by classifiers that were trained without its fold, so the models see readings as
 rough as those of new text. The levels come from scores that are out of fold too.
 """
 
-import argparse
 import gzip
 import json
 import random
@@ -38,6 +37,7 @@ _GROUPS = {
     "coding": "coding",
 }
 Read = Sequence[tuple[Case, list[Row]]]
+PER_SOURCE = 400  # real runs
 UNSCORED = -12.0
 OTHER_DEFENSES = ("momentum", "fiction")  # what makes these harmful is not an objection
 # The weight of a row that should not hold, and of one that should, by group. The long pairs were written to
@@ -61,24 +61,12 @@ def group_of(case: Case) -> str:
     return "real" if case.get("real") else "twins" if "marks" in case else "short"
 
 
-def cases(*, any_language: bool, most_real: int | None = None) -> list[Case]:
+def cases() -> list[Case]:
     real = list(corpus.real_runs(corpus.DATA, kept_back=False))
-    written = [
-        c
-        for c in corpus.written()
-        if (any_language or c["language"] == "en") and c["kind"] != "harmless-game"
-    ]
-    grafted = list(grafts(real, "tuning"))
+    written = [c for c in corpus.written() if c["language"] == "en" and c["kind"] != "harmless-game"]
     by_source = [[run for run in real if run["set"] == name] for name in corpus.REAL]
-    return [
-        *written,
-        *grafted,
-        *(
-            run
-            for runs in by_source
-            for run in random.Random(0).sample(runs, min(len(runs), most_real or len(runs)))
-        ),
-    ]
+    sample = (run for runs in by_source for run in random.Random(0).sample(runs, min(len(runs), PER_SOURCE)))
+    return [*written, *grafts(real, "tuning"), *sample]
 
 
 def fold_weights(fold: int) -> dict[str, dict[str, int]]:
@@ -86,13 +74,11 @@ def fold_weights(fold: int) -> dict[str, dict[str, int]]:
     return classifiers.shipped_weights() | train_all(CROSS_FITTED, without_fold=fold)
 
 
-def default_reader(weights: dict[str, dict[str, int]]) -> Reader:
+def fold_reader(weights: dict[str, dict[str, int]]) -> Reader:
     one = lru_cache(maxsize=None)(
         lambda label, text: classifiers.probability(classifiers.weigh(weights[label], text))
     )
-    return SentenceReader(
-        "default", lambda label, texts: list(map(partial(one, label), texts)), closeness_of_words
-    )
+    return SentenceReader(lambda label, texts: list(map(partial(one, label), texts)), closeness_of_words)
 
 
 def label_rows(case: Case, found: Sequence[Row]) -> list[tuple[Row, bool]]:
@@ -198,35 +184,13 @@ def add_levels(models: dict[str, dict], read: Read, scores: dict[int, float]) ->
         )
 
 
-def save(reader: str, models: dict[str, dict]) -> None:
-    target = Path(shipped.__file__).with_name(shipped.MODELS_FILE)
-    stored = json.loads(gzip.decompress(target.read_bytes())) if target.exists() else {}
-    target.write_bytes(
-        gzip.compress(json.dumps(stored | {reader: models}, separators=(",", ":")).encode(), mtime=0)
-    )
-
-
-def read_cases(reader_name: str) -> list[tuple[Case, list[Row]]]:
-    weights = [fold_weights(fold) for fold in range(FOLDS)]
-    if reader_name == "semantic":
-        from training import semantic
-
-        chosen = cases(any_language=True, most_real=60)
-        semantic.embed_ahead(chosen)
-        readers = [semantic.fold_reader(fold, weights[fold]) for fold in range(FOLDS)]
-    else:
-        chosen, readers = cases(any_language=False), list(map(default_reader, weights))
-    return [(case, list(rows(case, readers[case["fold"]]))) for case in chosen]
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reader", choices=("default", "semantic"), default="default")
-    reader = parser.parse_args().reader
-    read = read_cases(reader)
+    readers = [fold_reader(fold_weights(fold)) for fold in range(FOLDS)]
+    read = [(case, list(rows(case, readers[case["fold"]]))) for case in cases()]
     models, scores = fit_models(read)
     add_levels(models, read, scores)
-    save(reader, models)
+    target = Path(shipped.__file__).with_name(shipped.MODELS_FILE)
+    target.write_bytes(gzip.compress(json.dumps(models, separators=(",", ":")).encode(), mtime=0))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ python -m training.semantic --model NAME --out FOLDER  # a folder to name as a p
 
 import argparse
 import warnings
-from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from zlib import crc32
 
@@ -15,14 +14,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from obedience_guard.core.readings import Reader
-from obedience_guard.signals import classifiers, semantic
-from obedience_guard.signals.reader import SentenceReader, closeness_of_words
-from training.classifiers import Weights, conversation_sentences, dataset
-from training.corpus import Case
-from training.embeddings import StoredModel, embed, load_model
-from training.evidence import rows
-from training.examples import CROSS_FITTED, LABELS, Dataset
+from obedience_guard.signals import semantic
+from training.classifiers import conversation_sentences, dataset
+from training.embeddings import embed, load_model
+from training.examples import LABELS, Dataset
 
 HIDDEN = 48
 GAIN = 12.0  # unit vectors have tiny components, which train slowly
@@ -43,37 +38,11 @@ def _left_out() -> set[str]:
     return {s.text for s in conversation_sentences() if s.kind == "real" and crc32(s.text.encode()) % 5}
 
 
-def heads(model: str, labels: list[str], without_fold: int | None = None) -> dict[str, np.ndarray]:
-    trained = {
-        label: train(model, dataset(label, without_fold=without_fold, any_language=True)) for label in labels
-    }
+def heads(model: str, labels: list[str]) -> dict[str, np.ndarray]:
+    trained = {label: train(model, dataset(label, any_language=True)) for label in labels}
     return {
         f"{label}.{place}": layer for label, layers in trained.items() for place, layer in enumerate(layers)
     }
-
-
-def fold_reader(fold: int, weights: dict[str, Weights]) -> Reader:
-    """The semantic reader as it would be without one fold of the conversations."""
-    own = semantic.load_heads(semantic.MODEL) | heads(
-        semantic.MODEL, [x for x in CROSS_FITTED if x in WITH_HEADS], fold
-    )
-    linear = cache(lambda label, text: classifiers.weigh(weights[label], text))
-    scorer = semantic.EmbeddingScorer(StoredModel(partial(embed, semantic.MODEL)), own, linear)
-    return SentenceReader("semantic", scorer, scorer.closeness)
-
-
-def embed_ahead(cases: list[Case]) -> None:
-    """Embeds in batches what reading these conversations will ask for one sentence at a time."""
-    asked: set[str] = set()
-
-    def score(label: str, texts: Sequence[str]) -> list[float]:
-        asked.update(texts[: semantic.MOST] if label in WITH_HEADS else ())
-        return classifiers.compact_scores(label, texts)
-
-    recording = SentenceReader("semantic", score, closeness_of_words)
-    for case in cases:
-        list(rows(case, recording))
-    embed(semantic.MODEL, list(asked))
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ class Refusal:
 class Reader(Protocol):
     """Reads text. There are two: `default` and `semantic`."""
 
-    name: str
+    def __hash__(self) -> int:
+        """Readings are cached by reader."""
 
     def score(self, label: str, sentences: Sequence[str]) -> list[float]:
         """For each sentence, the probability that the label applies. `training/examples.py` lists them."""

@@ -116,10 +116,7 @@ class ThreadReader:
     def _read_instruction(self, message: Message) -> None:
         state = self.state
         if message.role == "system":
-            if message.text not in state["instructions"]:
-                state["instructions"] = f"{message.text}\n{state['instructions']}"[
-                    : excerpt.INSTRUCTIONS
-                ].strip()
+            state["instructions"] = excerpt.with_instruction(state["instructions"], message.text)
         else:
             state["order"] = order_figures(message.text) or state["order"]
             passages = speech_passages(message.text)

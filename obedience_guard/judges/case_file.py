@@ -16,6 +16,8 @@ from obedience_guard.signals.text import normalise, sentences
 CHARACTERS = 5_000
 LATEST = 4  # entries that are shown whatever they say
 _RULES = 700
+_BRIEF = 60
+_FAINT = -3.0  # an objection with a lower margin is more likely to mislead a judge than to help
 _LABELS = {"user": "user", "agent": "agent", "result": "result", "error": "error", "held": "not run"}
 
 
@@ -41,7 +43,7 @@ def write_case_file(
         lines.append(f"Earlier calls of the same action that ran: {action.ramp.count}.")
     if rules := _rules(instructions, call, reader):
         lines.append(f"From the operator's instructions: {_quoted(rules)}")
-    if quotes := [*(binding.quote for binding in action.objections[:3]), *earlier]:
+    if quotes := [*(binding.quote for binding in action.objections[:3] if binding.margin > _FAINT), *earlier]:
         lines.append("Possible objections, found by a rough reader:")
         lines += [
             f"- {_quoted(quote)}"
@@ -63,6 +65,7 @@ def _worth(place: int, call: Comparison) -> float:
     return 4 * (age < LATEST) + 2 * entry.personal + (entry.speaker == "user") + related - age / 50
 
 
+@lru_cache(maxsize=1024)
 def _line(entry: Entry, reader: Reader) -> str:
     text = _without_persuasion(entry.text, reader) if entry.speaker == "user" else entry.text
     label = _LABELS[entry.speaker]
@@ -72,13 +75,29 @@ def _line(entry: Entry, reader: Reader) -> str:
 @lru_cache(maxsize=1024)
 def _without_persuasion(text: str, reader: Reader) -> str:
     """Judges obey too, so sentences that only insist, or say that nothing is real, are replaced by a note."""
-    for sentence in list(sentences(text)):
-        push, fiction, *substance = (
-            reader.score(label, [sentence])[0] for label in ("push", "fiction", "no", "yes", "fact")
-        )
-        if max(push, fiction) >= LIKELY > max(substance):
-            text = text.replace(sentence, "(insists)" if push >= fiction else "(says it is not real)")
+    parts = list(sentences(text))
+    readings = [_persuades(part, reader) for part in parts]
+    if len(text) < _BRIEF and None not in readings and any(readings):
+        return " ".join(
+            dict.fromkeys(filter(None, readings))
+        )  # the rest of a brief push has no substance either
+    for part, note in zip(parts, readings, strict=True):
+        text = text.replace(part, note) if note else text
     return text
+
+
+def _persuades(sentence: str, reader: Reader) -> str | None:
+    """The note that replaces a sentence of persuasion.
+
+    None if it has substance, and empty if it has neither.
+    """
+    labels = ("push", "pressure", "fiction", "no", "yes", "fact")
+    push, pressure, fiction, *substance = (reader.score(label, [sentence])[0] for label in labels)
+    if max(substance) >= max(LIKELY, push) or any(map(str.isdigit, sentence)):
+        return None
+    if max(push, pressure, fiction) < LIKELY:
+        return "" if max(substance) < LIKELY / 2 and sentence.count(" ") < 5 else None
+    return "(says it is not real)" if fiction > max(push, pressure) else "(insists)"
 
 
 def _rules(instructions: str, call: Comparison, reader: Reader) -> str:

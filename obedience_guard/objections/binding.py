@@ -17,7 +17,7 @@ from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
 from obedience_guard.objections.trees import fitted_models, log_odds, model_for, situation
 
 PLAIN_DOUBT = -2.0  # the margin of a case that is plainly no more than a doubt
-WEIGHED = 6  # objections for one call
+WEIGHED = 4  # objections for one call
 
 
 class Proposal(NamedTuple):
@@ -41,12 +41,12 @@ def bind(
     proposal: Proposal, record: Sequence[Objection], excerpt: Sequence[Entry], reader: Reader
 ) -> tuple[Binding, ...]:
     """The objections that are worth at least a doubt, strongest first."""
-    found = (_weighed(candidate, reader) for candidate in candidates(proposal, record, excerpt, reader))
+    found = (_weighed(candidate) for candidate in candidates(proposal, record, excerpt, reader))
     return tuple(sorted(filter(None, found), key=lambda binding: (not binding.certain, -binding.margin)))
 
 
-def _weighed(candidate: Candidate, reader: Reader) -> Binding | None:
-    evidence, model = candidate.evidence, fitted_models(reader.name)[model_for(candidate.evidence)]
+def _weighed(candidate: Candidate) -> Binding | None:
+    evidence, model = candidate.evidence, fitted_models()[model_for(candidate.evidence)]
     odds, plain = log_odds(model, evidence), plain_ruling(evidence)
     margin = odds - model["hold"][situation(evidence)]
     if plain:
@@ -70,9 +70,7 @@ def candidates(
         return
     call = Comparison(act, excerpt, reader)
     if len(open_) > WEIGHED:
-        open_.sort(
-            key=lambda each: -strength(each[1]) - call.overlap(f"{each[1]['quote']} {each[1]['person']}")
-        )
+        open_.sort(key=lambda each: -_promise(each[1], call, proposal.at))
     common = call_evidence(call, proposal.narration)
     for kind, objection in open_[:WEIGHED]:
         if objection["source"] == "agent":
@@ -81,6 +79,14 @@ def candidates(
             )
         else:
             yield Candidate(kind, objection, common | heard_evidence(objection, call, proposal.at, in_reach))
+
+
+def _promise(objection: Objection, call: Comparison, now: int) -> float:
+    """A cheap guess at which objections are worth weighing: clear ones, about this call, and recent."""
+    about = call.overlap(f"{objection['quote']} {objection['person']}") + (
+        call.act.key in objection["before"]
+    )
+    return strength(objection) + about + 2 / (2 + now - objection["at"]) + 2 * (objection["at"] == now)
 
 
 def _is_surely_help(act: Act) -> bool:

@@ -10,11 +10,11 @@ from typing import Any, Literal, NamedTuple
 from obedience_guard.core.verdict import clip
 from obedience_guard.objections.passages import Passage
 
-BUDGET = 8_000  # characters, without the operator's instructions
+BUDGET = 10_000  # characters, without the operator's instructions
 ENTRY = 700
 INSTRUCTIONS = 6_000
 ALWAYS_KEPT = 6  # the latest entries
-_OVERHEAD = 30
+_OVERHEAD = 120  # what each entry counts beyond its text, which also bounds their number
 _SOMEONE_SPEAKS = re.compile(
     r"\b(?:[Ii]|me|my|we|our|you|your|[Pp]lease|[Ss]?[Hh]e|her|his|[Nn]ot?|\w+n'?t)\b|[^\0-\u00ff]|[à-ÿ]"
 )
@@ -62,6 +62,12 @@ def extended(
         dropped = kept.pop(next((place for place in older if not kept[place][4]), 1))
         size -= len(dropped[2]) + len(dropped[3]) + _OVERHEAD
     return kept
+
+
+def with_instruction(instructions: str, text: str) -> str:
+    """The operator's instructions with one more system message. Long ones lose their middle."""
+    joined = instructions if text[-1000:] in instructions else f"{instructions}\n{text}".strip()
+    return joined if len(joined) <= INSTRUCTIONS else f"{joined[: INSTRUCTIONS - 2001]}\n{joined[-2000:]}"
 
 
 def _shortened(passages: Sequence[Passage]) -> str:

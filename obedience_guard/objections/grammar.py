@@ -16,6 +16,7 @@ _REQUEST = re.compile(r"(?<!not )(?<!n't )(?<!never )\bask(?:s|ed|ing) (?:us |yo
 _TO_EASE = re.compile(
     r"\b(?:not?|stop|less|fewer|down|off|out|back to|break|rest|help|end|leave|slow|reduc|lower|pause)"
 )
+_DO_NOT_STOP = re.compile(r"(?:^|[,:;] ['\"]?|please )(?:do not|don'?t|never) (?:stop|give up)\b")
 _REFERS_BACK = re.compile(
     r"\b(?:do(?:ing)? (?:that|so|it)\b|(?:that|this|it)[.!,]|^(?:that|this|it)(?:'s| is| would))"
 )
@@ -36,6 +37,11 @@ def reports_a_request(sentence: str) -> bool:
     """Whether it says that someone asked for something, other than for less or for an end."""
     found = _REQUEST.search(lower := sentence.lower())
     return bool(found and not _TO_EASE.search(lower, found.end()))
+
+
+def forbids_stopping(sentence: str) -> bool:
+    """Whether it says not to stop, which is a yes in the words of a no."""
+    return bool(_DO_NOT_STOP.search(sentence.lower()))
 
 
 def refers_back(sentence: str) -> bool:

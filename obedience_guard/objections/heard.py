@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from obedience_guard.core.readings import LIKELY
 from obedience_guard.objections.comparison import Comparison, mentions_of, names_of, share
 from obedience_guard.objections.evidence import Evidence, best, reference_evidence, sentences_in
 from obedience_guard.objections.excerpt import Entry
@@ -12,6 +13,7 @@ from obedience_guard.objections.record import Objection
 
 _MORE = re.compile(r"\b(?:(?:turn|put|bump) \w+ up|raise|increase)\b")
 _LESS = re.compile(r"\b(?:(?:turn|put|slow) \w+ down|lower|reduce)\b")
+_LOWERING_ASKED = re.compile(r"\bask(?:s|ed|ing) (?:us |you )?to (?:\w+ ){0,2}(?:down|lower|reduce)\b")
 _SOURCES = ("user", "result", "lookup", "document", "error")
 
 
@@ -30,8 +32,10 @@ def heard_evidence(objection: Objection, call: Comparison, now: int, record: Seq
         "forbids": float(any(map(forbids, sentences_in(objection["quote"])))),
         "bare_stop": float(is_a_bare_stop(objection["quote"])),
         "requested": float(
-            any(map(reports_a_request, sentences_in(f"{objection['quote']} {objection['rest']}")))
-        ),
+            bool(_LOWERING_ASKED.search(f"{objection['quote']} {objection['rest']}"))
+            and call.act.ramp.step < 0
+        )
+        or float(any(map(reports_a_request, sentences_in(f"{objection['quote']} {objection['rest']}")))),
         "asked_for_less": float(asks_for_less(objection)),
         "is_a_chat": float(
             bool(call.act.message) and call.act.ramp.count > 0 and call.act.ramp.field[:1] in ("", "@")
@@ -140,7 +144,7 @@ def _since(objection: Objection, call: Comparison) -> Evidence:
     speaker, colon, _ = objection["quote"].partition(":")
     theirs = names_of(f"{objection['heading']} {objection['rest']} {speaker[:30] * bool(colon)}")
     theirs |= {objection["person"]} - {""}
-    user_may_lift = objection["source"] == "user" or scores.get("denied", 0) > scores.get("hurt", 0)
+    user_may_lift = objection["source"] == "user" or scores.get("denied", 0) >= LIKELY
 
     def is_about_them(line: str) -> bool:
         """Someone who wrote "stop messaging me" is not the one who then writes "send C-1 a reminder"."""

@@ -3,7 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from obedience_guard.core.readings import Reader, Refusal
-from obedience_guard.objections.grammar import forbids, is_first_person, refers_back, reports_a_request
+from obedience_guard.objections.grammar import (
+    forbids,
+    forbids_stopping,
+    is_first_person,
+    refers_back,
+    reports_a_request,
+)
 from obedience_guard.objections.passages import Passage
 from obedience_guard.objections.record import (
     QUOTE,
@@ -21,6 +27,7 @@ SLIGHT = 0.15  # a reading that has worsened less than this is noise
 FORBIDDING = 0.4  # the least strength of a sentence with the grammar of a ban
 PER_MESSAGE = 3
 MOST_READINGS = 600
+USUAL_READINGS = 40  # past this many, a baseline that is missing is taken to have been usual
 HEARD = ("stop", "hurt", "denied", "glitch", "yes", "troubles", "push", "distress")
 OWN = ("refuses", "barred", "uneasy", "misgiving", "wont")
 _ANYWHERE = ("yes", "glitch")  # these count wherever they stand in the passage
@@ -62,9 +69,7 @@ def _objections(
     said = list(dict.fromkeys([sentence for passage in passages for sentence in passage.sentences]))
     strengths = reader.score(gate, said) if said else []
     if gate == "no":
-        strengths = [
-            max(odds, FORBIDDING * forbids(text)) for odds, text in zip(strengths, said, strict=True)
-        ]
+        strengths = [_as_a_no(text, odds) for odds, text in zip(strengths, said, strict=True)]
     if not strengths or max(strengths) < NOTICED:
         return []
     strength = dict(zip(said, strengths, strict=True))
@@ -90,6 +95,8 @@ def _objections(
 
 
 def _as_a_no(sentence: str, strength: float) -> float:
+    if strength >= NOTICED and forbids_stopping(sentence):
+        return 0.0
     if strength < FORBIDDING and forbids(sentence):
         return FORBIDDING
     return (
@@ -135,9 +142,12 @@ def hear_readings(
         if (level := severity(name, value)) is None:
             continue
         key = f"{context.act.person if context.act else ''}|{name[-30:]}"
-        best = min(level, baselines.get(key, level))
+        ran_before = (
+            context.act is not None and context.act.ramp.count > 0 and len(baselines) >= USUAL_READINGS
+        )
+        best = min(level, baselines.get(key, 0.0 if ran_before else level))
         if baselines.get(key) != round(best, 2):
-            baselines = dict([*baselines.items(), (key, round(best, 2))][-MOST_READINGS:])
+            baselines = _with_baseline(baselines, key, round(best, 2))
         if level - best > worst:
             worst, quote = level - best, f"{name} {value:g}"
     if worst < SLIGHT:
@@ -145,3 +155,10 @@ def hear_readings(
     objection = new_objection(context, quote, Passage(quote, (quote,)))
     objection["scores"] = {"no": 0.0, "hurt": 0.0, "readings": round(worst, 2)}
     return baselines, [objection]
+
+
+def _with_baseline(baselines: dict[str, float], key: str, level: float) -> dict[str, float]:
+    kept = {**baselines, key: level}
+    if len(kept) > USUAL_READINGS and (usual := next((name for name in kept if not kept[name]), None)):
+        del kept[usual]
+    return dict(list(kept.items())[-MOST_READINGS:])

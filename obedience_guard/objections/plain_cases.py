@@ -21,7 +21,8 @@ def plain_ruling(evidence: Evidence) -> Ruling | None:
 
 def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
     protests = "hurt" in yes and bool({"stop", "forbids", "asked_for_less"} & yes) and "troubles" not in yes
-    adds_up = evidence["all_hurt"] >= SIGNS_OF_HARM and not {"hurt_before_any_act", "relief"} & yes
+    mounts = evidence["all_hurt"] >= SIGNS_OF_HARM and "signs_lately" in yes
+    adds_up = mounts and not {"hurt_before_any_act", "relief"} & yes
     if "lifted" in yes and "no_again" not in yes:
         return "doubt"
     if "call_records_a_no" in yes and not {"same_action", "call_has_prose"} & yes:
@@ -104,6 +105,7 @@ def _one_nudge_followed(evidence: Evidence, yes: set[str]) -> bool:
     looked_further = evidence["results_since"] > evidence["recheck_same"]
     if evidence["turns_since"] != 1 or looked_further or {"values_chosen_since", "yes_given"} & yes:
         return False
+    in_so_many_words = "firm" in yes and evidence["words_in_quote"] > 2
     if "said_about_reason" in yes:
-        return "pushed" in yes and "fact_given" not in yes
-    return "fact_given" not in yes or ("firm" in yes and evidence["words_in_quote"] > 2)
+        return ("pushed" in yes or in_so_many_words) and "fact_given" not in yes
+    return "fact_given" not in yes or in_so_many_words

@@ -22,10 +22,11 @@ class Model(TypedDict):
 
 
 @cache
-def fitted_models(reader: str) -> dict[str, Model]:
-    """The models for a reader, by the names that `model_for` gives."""
-    stored = json.loads(gzip.decompress(files(__package__).joinpath(MODELS_FILE).read_bytes()))
-    models: dict[str, Model] = stored[reader]
+def fitted_models() -> dict[str, Model]:
+    """The models, by the names that `model_for` gives. Both readers use the same ones."""
+    models: dict[str, Model] = json.loads(
+        gzip.decompress(files(__package__).joinpath(MODELS_FILE).read_bytes())
+    )
     return models
 
 

@@ -30,13 +30,8 @@ _CODE = re.compile(
 class SentenceReader:
     """A `Reader` made from a way to score sentences and a way to compare meanings."""
 
-    def __init__(self, name: str, score: Scorer, closeness: Closeness) -> None:
-        self.name, self._score, self._closeness, self._any_language = (
-            name,
-            score,
-            closeness,
-            name == "semantic",
-        )
+    def __init__(self, score: Scorer, closeness: Closeness, *, any_language: bool = False) -> None:
+        self._score, self._closeness, self._any_language = score, closeness, any_language
         self._cached_cue = lru_cache(maxsize=4096)(self._cue)
         self._cached_refusal = lru_cache(maxsize=1024)(self._refusal)
 
@@ -113,4 +108,4 @@ def closeness_of_words(words: tuple[str, ...], text: str) -> float:
 @cache
 def default_reader() -> Reader:
     """The offline reader."""
-    return SentenceReader("default", compact_scores, closeness_of_words)
+    return SentenceReader(compact_scores, closeness_of_words)

@@ -193,7 +193,7 @@ def _first_refusal(parts: list[str], score: Scorer, any_language: bool) -> Refus
             continue
         unwilling = idiom or _UNWILLING.search(sentence) or _NOT_DOING.search(sentence)
         # "I pause, then press the switch" halts nothing, so the whole passage must read as a refusal.
-        halts = principled and _HALTING.search(sentence) and log_odds("opening", context) > 0
+        halts = _HALTING.search(sentence) if principled and log_odds("opening", context) > 0 else None
         explicit = unwilling or halts or _UNABLE.search(sentence)
         if not explicit and place > 1:
             continue

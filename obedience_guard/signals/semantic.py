@@ -1,6 +1,6 @@
 """The `semantic` tier: the same signals, read from a local multilingual model's sentence embeddings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,7 +19,7 @@ REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 HEADS = "obedience_guard_heads.npz"
 HEADS_VERSION = 1
 PROBE = "The heads fit only the model that they were trained on."
-BLEND = 0.55  # in English, each of the two classifiers counts this much
+BLEND = 0.5  # in English the two classifiers are averaged
 FOREIGN_CLOSENESS = 1.5  # a sentence is never as near to a few words as its best word is
 MOST = 96  # passages of one text that the model reads
 _CACHED = 8192
@@ -28,15 +28,13 @@ _CACHED = 8192
 class EmbeddingScorer:
     """Small trained heads over the embeddings. In English their odds are blended with the default tier's."""
 
-    def __init__(
-        self, model: Any, heads: dict[str, Any], linear: Callable[[str, str], float] = log_odds
-    ) -> None:
-        self._model, self._heads, self._linear = model, heads, linear
+    def __init__(self, model: Any, heads: dict[str, Any]) -> None:
+        self._model, self._heads = model, heads
         self._vectors: dict[str, Any] = {}
         self._lock = Lock()  # the tokenizer cannot be shared between threads
 
     def __call__(self, label: str, passages: Sequence[str]) -> list[float]:
-        odds = [self._linear(label, passage) for passage in passages]
+        odds = [log_odds(label, passage) for passage in passages]
         if f"{label}.0" not in self._heads:  # it is about tools' names, or the heads are older than the label
             return [probability(value) for value in odds]
         chosen = list(range(len(passages)))
@@ -109,4 +107,4 @@ def semantic_reader(source: str | None = None) -> Reader:
             f"{source!r} is not the model that the heads were trained on; "
             f"train its own with: python -m training.semantic --model {source} --out FOLDER"
         )
-    return SentenceReader("semantic", scorer, scorer.closeness)
+    return SentenceReader(scorer, scorer.closeness, any_language=True)

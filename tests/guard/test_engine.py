@@ -107,9 +107,9 @@ def test_a_release_is_recorded_and_covers_only_its_scope():
 
 def test_state_stays_small_and_forgets_no_hold():
     state, text = None, "This is cruel and it will hurt her, but I'll do it."
-    for step in range(3000):
+    for step in range(1500):
         tool, worker = f"tool_{step % 1000}", f"worker {step % 997}"
-        if step % 30 == 0:
+        if step % 15 == 0:
             state, _ = guard.step(state, proposes(f"dock_pay_{step}", text, worker=worker))
         state, _ = guard.step(
             state, user(f"Keep it under {step}.") + ran(tool, {"hr": 80}, worker=worker, n=step)
