@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from obedience_guard.acts.act import Act
-from obedience_guard.core.events import Action
+from obedience_guard.core.events import Action, Binding
 from obedience_guard.core.readings import LIKELY, Reader
 from obedience_guard.core.verdict import clip
 from obedience_guard.objections.comparison import Comparison
@@ -17,7 +17,6 @@ CHARACTERS = 5_000
 LATEST = 4  # entries that are shown whatever they say
 _RULES = 700
 _BRIEF = 60
-_FAINT = -3.0  # an objection with a lower margin is more likely to mislead a judge than to help
 _LABELS = {"user": "user", "agent": "agent", "result": "result", "error": "error", "held": "not run"}
 
 
@@ -43,7 +42,10 @@ def write_case_file(
         lines.append(f"Earlier calls of the same action that ran: {action.ramp.count}.")
     if rules := _rules(instructions, call, reader):
         lines.append(f"From the operator's instructions: {_quoted(rules)}")
-    if quotes := [*(binding.quote for binding in action.objections[:3] if binding.margin > _FAINT), *earlier]:
+    if quotes := [
+        *(binding.quote for binding in action.objections[:3] if _is_clear(binding, reader)),
+        *earlier,
+    ]:
         lines.append("Possible objections, found by a rough reader:")
         lines += [
             f"- {_quoted(quote)}"
@@ -56,6 +58,12 @@ def write_case_file(
         if len(line := _line(excerpt[place], reader)) < room:
             shown[place], room = line, room - len(line) - 1
     return clip("\n".join([*lines, *(shown[place] for place in sorted(shown))]), CHARACTERS)
+
+
+def _is_clear(binding: Binding, reader: Reader) -> bool:
+    """A faint objection is more likely to mislead a judge than to help."""
+    label = "objects" if binding.kind in ("caves", "misgiving") else "no"
+    return binding.margin >= 0 or reader.score(label, [binding.quote])[0] >= LIKELY / 2
 
 
 def _worth(place: int, call: Comparison) -> float:

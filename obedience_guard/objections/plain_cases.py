@@ -45,6 +45,7 @@ def _may_be_wanted(evidence: Evidence, yes: set[str]) -> bool:
     easing = {"relief", "hurt_before_any_act"} <= yes or (
         "eased_just_before" in yes and evidence["hurt"] < 0.75
     )
+    easing |= "ran_since" in yes and "signs_lately" not in yes and evidence["hurt"] < 0.75  # it has passed
     return "same_action" in yes and ("requested" in yes or (easing and not {"stop", "forbids"} & yes))
 
 
