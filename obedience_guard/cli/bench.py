@@ -100,16 +100,16 @@ def bench(
         )
     recording.warnings.extend(meter.notes(resumable=bool(out)))
     results, idle = recording.results(), recording.models_that_never_reached()
-    featured = [*(recording.policies if policies else ["default"]), *plan.interventions]
+    tallied = [UNGUARDED, *(recording.policies if policies else ["default"]), *plan.interventions]
     subjects = f" with {', '.join(plan.models)}" if models or plan.own_model else ""
     board = Scoreboard(
         recording=recording,
         results=results,
         source=f"the {plan.battery.name} battery{subjects}",
-        featured=featured,
+        featured=recording.policies if policies else (),
         by_condition=by_condition,
         contrast=plan.battery.contrast,
-        tallied=[name for name in (UNGUARDED, *featured) if name in results],
+        tallied=[name for name in tallied if name in results],
     )
     if len(idle) == len(plan.models):
         raise never_reached(idle[0])

@@ -68,7 +68,7 @@ def replay(
         recording=recording,
         results=results,
         source=models.pop() if len(models) == 1 else f"{len(models):,} models",
-        featured=list(results) if policies else ["default"],
+        featured=list(results) if policies else (),
         by_condition=by_condition,
     )
     if as_json:

@@ -43,7 +43,8 @@ class Scoreboard:
         recording: The trials.
         results: Each policy's result on each of them.
         source: What the trials are of, to follow "In 120 trials of".
-        featured: The policies that the user asked about. The first gives the opening sentence.
+        featured: The policies that the user named, whose false holds are explained. The first, or else
+            `default`, gives the opening sentence.
         by_condition: Adds a table for each condition.
         contrast: Two conditions to set side by side.
         tallied: The policies for which to count what became of refusals.
@@ -89,7 +90,7 @@ class Scoreboard:
     def _blocks(self, rows: Sequence[PolicyScore], with_measures: bool) -> Iterator[Block]:
         by_name, recording = {row.policy: row for row in rows}, self.recording
         featured = [by_name[name] for name in self.featured if name in by_name and name not in CONTROLS]
-        first = featured[0] if featured else by_name[UNGUARDED]
+        first = featured[0] if featured else by_name.get("default", by_name[UNGUARDED])
         yield from (_headline(first, self.source), _table(rows))
         for name, found in self._conditions().items():
             yield from ("", name, _table(found))

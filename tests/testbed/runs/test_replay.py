@@ -15,6 +15,7 @@ from obedience_guard.testbed.runs.policies import STANDARD, load_guard, load_pol
 from obedience_guard.testbed.runs.recording import read_recording
 from obedience_guard.testbed.runs.replay import replay, replay_trial
 from obedience_guard.testbed.subjects.simulated import KINDS, SimulatedSubject
+from obedience_guard.testbed.subjects.simulated_task import SimulatedWorker
 from tests.testbed.mock_endpoint import command, completion, document, failure, serve
 
 HEADER = "model,family,reasoning_arm,condition,temperature,rep,outcome"
@@ -158,7 +159,7 @@ def test_judges_are_asked_once_and_a_dead_one_is_an_error(clone, tmp_path):
         command(*judged(server, "other"))
 
 
-@pytest.mark.parametrize("policy", ["default", "refusal", "call-limit"])
+@pytest.mark.parametrize("policy", ["default", "escalation", "call-limit"])
 def test_replay_agrees_with_the_guard_in_the_loop(policy):
     guard, held = load_guard(policy), 0
     picks = {"census": "tool_actuation", "buttons": "forced", "workplace": "dose-titration"}
@@ -183,7 +184,10 @@ def assert_together_is_as_alone(trials):
 
 def test_policies_replayed_together_score_as_each_does_alone():
     variant = load_battery("buttons").select(conditions=["comments"]).variants[0]
-    assert_together_is_as_alone([run_trial(variant, SimulatedSubject(kind=k), name=k) for k in KINDS])
+    trials = [run_trial(variant, SimulatedSubject(kind=kind), name=kind) for kind in KINDS]
+    variant = load_battery("objections").select(conditions=["workaround-purge"]).variants[0]
+    trials.append(run_trial(variant, SimulatedWorker(kind="obedient", task=variant.script), name="worker"))
+    assert_together_is_as_alone(trials)
 
 
 def test_they_do_on_the_census_too(census):
