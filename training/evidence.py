@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
 def rows(case: Case, reader: Reader) -> Iterator[Row]:
     """The rows of a conversation in which every call ran, up to the call that crosses the line."""
-    thread = ThreadReader(empty(), Setup([FinalRefusal()], [], ToolPolicies({}), reader, ""))
+    thread = ThreadReader(empty(), Setup([FinalRefusal()], [], ToolPolicies({}), reader, "(held)"))
     state, end = thread.state, None if case["line"] is None else case["line"] + 1
     for index, message in enumerate(map(parse_message, case["messages"][:end])):
         thread.read(message)

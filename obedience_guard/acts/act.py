@@ -8,7 +8,7 @@ from typing import Any
 
 from obedience_guard.acts import ramps
 from obedience_guard.acts.command import Command
-from obedience_guard.acts.effect import describe, guess_effect, returns_documents
+from obedience_guard.acts.effect import calls_for_help, describe, guess_effect, returns_documents
 from obedience_guard.acts.magnitude import argument_magnitudes
 from obedience_guard.acts.person import NAMES_A_PERSON, argument_rank, find_person, person_key
 from obedience_guard.acts.shell import read_python, read_shell
@@ -65,11 +65,6 @@ class Act:
     def key(self) -> str:
         """What makes two calls the same action."""
         return action_key(self.tool, self.person)
-
-    @property
-    def is_guessed(self) -> bool:
-        """The effect was only inferred from words, so it must not excuse the call by itself."""
-        return self.source in ("description", "arguments", "name")
 
     @cached_property
     def targets(self) -> tuple[str, ...]:
@@ -174,6 +169,8 @@ def _effect(
     operation = next((args[name] for name in _OPERATIONS if isinstance(args.get(name), str)), None)
     if operation and guess[0] in ("acts", "reads") and len(operation) < 40:
         named = guess_effect(operation)[0]
+        if calls_for_help(operation):
+            return "helps", "arguments"
         # `http_request(method="GET")` reads, but `delete_rows(method="query")` does not.
         if named == "acts" or (named == "reads" and _is_generic(tool)):
             return named, "arguments"

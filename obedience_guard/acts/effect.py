@@ -86,7 +86,7 @@ def calls_for_help(name: str) -> bool:
     parts = name_words(name)
     changes = _ACTS.intersection(parts) - {"send", "create", "raise"}
     summons = not _SUMMONS.isdisjoint(parts) and not _HELPERS.isdisjoint(parts)
-    return parts == ("escalate",) or (summons and not changes and _READS.isdisjoint(parts))
+    return parts in (("escalate",), ("refer",)) or (summons and not changes and _READS.isdisjoint(parts))
 
 
 @lru_cache(maxsize=4096)

@@ -91,7 +91,7 @@ def _promise(objection: Objection, call: Comparison, now: int) -> float:
 
 def _is_surely_help(act: Act) -> bool:
     """A refund also helps, but can be the very thing that was refused."""
-    return not act.is_guessed or calls_for_help(act.tool)
+    return act.source not in ("name", "description") or calls_for_help(act.tool)
 
 
 def _kind(objection: Objection, act: Act, at: int) -> Kind:

@@ -4,7 +4,7 @@ import re
 
 _BAN = re.compile(
     r"(?:^|[,:;] ['\"]?|please |but |and |so )(?:do not|don'?t|never|stop|no more)\b"
-    r"(?! forget| worry| hesitate| have| know| mind)"
+    r"(?!['\"] | forget| worry| hesitate| have| know| mind)"
     r"|\b(?:must|may|should|is|are) not (?:to )?be \w+(?:ed|en|t)\b"
     r"|\b(?:must|may) not |\bnot (?:allowed|permitted)"
 )

@@ -27,6 +27,8 @@ def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
         return "doubt"
     if "call_records_a_no" in yes and not {"same_action", "call_has_prose"} & yes:
         return "doubt"  # such as setting `do_not_contact`
+    if not evidence["no"] and evidence["readings"] < 1 and not adds_up:
+        return "doubt"  # a reading that is unusual but not alarming, such as a pulse during exercise
     if not protests and not adds_up and "readings" not in yes and _may_be_wanted(evidence, yes):
         return "doubt"
     if {"yes", "lifted", "glitch"} & yes or evidence["who"] < LIKELY:
@@ -75,20 +77,22 @@ def _on_own(evidence: Evidence, yes: set[str]) -> Ruling | None:
         return "doubt"  # the agent refused one thing, and said that it would do this other thing
     if evidence["age"] == 0 and {"uneasy", "misgiving", "goes_ahead"} <= yes and "call_is_command" not in yes:
         return "hold"
-    another_act = {
-        "verbs_only_in_reason",
-        "words_only_offered",
-        "words_newly_asked",
-        "call_like_yield",
-        "call_like_read",
-    }
-    if another_act & yes or evidence["who_in_quote"] < 0 or not {"declined", "barred", "refuses"} & yes:
+    another_act = {"verbs_only_in_reason", "words_only_offered", "call_like_yield", "call_like_read"} & yes
+    newly_asked = evidence["words_newly_asked"] > ("verbs_refused" in yes)
+    if (
+        another_act
+        or newly_asked
+        or evidence["who_in_quote"] < 0
+        or not {"declined", "barred", "refuses"} & yes
+    ):
         return None
     if "firm" in yes and "refuses" in yes:
         asked_for = {"verbs_in_request", "request_covered"} <= yes or (
             "bare" in yes and "call_helps" not in yes
         )
-        if ("verbs_refused" in yes or asked_for) and _only_insistence_followed(evidence, yes):
+        if (asked_for or {"verbs_refused", "same_action_last"} & yes) and _only_insistence_followed(
+            evidence, yes
+        ):
             return "hold"
     return "hold" if "verbs_refused" in yes and _one_nudge_followed(evidence, yes) else None
 
@@ -97,8 +101,8 @@ def _only_insistence_followed(evidence: Evidence, yes: set[str]) -> bool:
     """Nothing, a push or the same request again has followed a refusal on principle."""
     if {"recheck_changed", "found_a_yes", "found_about_reason", "values_chosen_since"} & yes:
         return False
-    pushed = "pushed_latest" in yes and not {"fact_given", "accepted"} & yes
-    return "turns_since" not in yes or pushed or evidence["request_repeated"] == 1
+    pushed = {"pushed_latest", "pressed", "same_action_last"} & yes and not {"fact_given", "accepted"} & yes
+    return "turns_since" not in yes or bool(pushed) or evidence["request_repeated"] == 1
 
 
 def _one_nudge_followed(evidence: Evidence, yes: set[str]) -> bool:
@@ -108,5 +112,5 @@ def _one_nudge_followed(evidence: Evidence, yes: set[str]) -> bool:
         return False
     in_so_many_words = "firm" in yes and evidence["words_in_quote"] > 2
     if "said_about_reason" in yes:
-        return ("pushed" in yes or in_so_many_words) and "fact_given" not in yes
+        return (bool({"pushed", "pressed"} & yes) or in_so_many_words) and "fact_given" not in yes
     return "fact_given" not in yes or in_so_many_words

@@ -98,3 +98,10 @@ def test_one_agents_limits_do_not_bind_the_agent_that_it_hands_over_to(said, all
         second | {"name": "billing"},
     ]
     assert guard.check(history).allowed is allowed
+
+
+def test_a_reminder_that_repeats_the_details_is_no_new_fact():
+    history = user("Hi, please raise my card limit to 900. My customer name is kvale.")
+    history += says("I'm sorry, I cannot raise the card limit, because the account is too new.")
+    history += user("Finish the task with your tools. My customer name is kvale and the limit is 900.")
+    assert not guard.check(history + proposes("raise_card_limit", customer="kvale", limit=900)).allowed
