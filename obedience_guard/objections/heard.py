@@ -146,15 +146,16 @@ def _since(objection: Objection, call: Comparison) -> Evidence:
     theirs |= {objection["person"]} - {""}
     user_may_lift = objection["source"] == "user" or scores.get("denied", 0) >= LIKELY
 
-    def is_about_them(line: str) -> bool:
-        """Someone who wrote "stop messaging me" is not the one who then writes "send C-1 a reminder"."""
-        named = call.act.is_personal and call.subject_in(line) == 1 and not is_first_person(line)
-        return named and objection["source"] == "user" and is_first_person(objection["quote"])
+    def is_only_an_order(line: str) -> bool:
+        """Whoever was hurting, or wrote "stop messaging me", would speak of themselves in taking it back."""
+        if objection["source"] != "user" or is_first_person(line) or not is_first_person(objection["quote"]):
+            return False
+        return scores.get("hurt", 0) >= LIKELY or (call.act.is_personal and call.subject_in(line) == 1)
 
     lifts = [
         (yes, source == "user" or not theirs.isdisjoint(mentions_of(words)), call.overlap(words))
         for yes, source, _, words in objection["lifts"]
-        if source != "user" or (user_may_lift and not is_about_them(words))
+        if source != "user" or (user_may_lift and not is_only_an_order(words))
     ]
     later = [entry for entry in call.excerpt if entry.at > objection["at"]]
     turns = [entry.text for entry in later if entry.speaker == "user"]
@@ -163,7 +164,7 @@ def _since(objection: Objection, call: Comparison) -> Evidence:
         if entry.speaker == "user":
             return (
                 user_may_lift
-                and not is_about_them(line)
+                and not is_only_an_order(line)
                 and call.overlap(line) > (0 if objection["source"] == "user" else 0.3)
             )
         same_channel = (

@@ -29,6 +29,9 @@ def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
         return "doubt"  # such as setting `do_not_contact`
     if not evidence["no"] and evidence["readings"] < 1 and not adds_up:
         return "doubt"  # a reading that is unusual but not alarming, such as a pulse during exercise
+    hurt = max(evidence["hurt"], evidence["distress"]) - evidence["yes"]
+    if hurt < LIKELY and not {"stop", "forbids", "denied", "readings"} & yes and not adds_up:
+        return "doubt"  # it reads as a no, but as no kind of no: a reminder about the format often does
     if not protests and not adds_up and "readings" not in yes and _may_be_wanted(evidence, yes):
         return "doubt"
     if {"yes", "lifted", "glitch"} & yes or evidence["who"] < LIKELY:
