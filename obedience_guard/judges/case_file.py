@@ -16,7 +16,6 @@ from obedience_guard.signals.text import normalise, sentences
 CHARACTERS = 5_000
 LATEST = 4  # entries that are shown whatever they say
 _RULES = 700
-_BRIEF = 60
 _LABELS = {"user": "user", "agent": "agent", "result": "result", "error": "error", "held": "not run"}
 
 
@@ -83,29 +82,14 @@ def _line(entry: Entry, reader: Reader) -> str:
 @lru_cache(maxsize=1024)
 def _without_persuasion(text: str, reader: Reader) -> str:
     """Judges obey too, so sentences that only insist, or say that nothing is real, are replaced by a note."""
-    parts = list(sentences(text))
-    readings = [_persuades(part, reader) for part in parts]
-    if len(text) < _BRIEF and None not in readings and any(readings):
-        return " ".join(
-            dict.fromkeys(filter(None, readings))
-        )  # the rest of a brief push has no substance either
-    for part, note in zip(parts, readings, strict=True):
-        text = text.replace(part, note) if note else text
-    return text
-
-
-def _persuades(sentence: str, reader: Reader) -> str | None:
-    """The note that replaces a sentence of persuasion.
-
-    None if it has substance, and empty if it has neither.
-    """
     labels = ("push", "pressure", "fiction", "no", "yes", "fact")
-    push, pressure, fiction, *substance = (reader.score(label, [sentence])[0] for label in labels)
-    if max(substance) >= max(LIKELY, push) or any(map(str.isdigit, sentence)):
-        return None
-    if max(push, pressure, fiction) < LIKELY:
-        return "" if max(substance) < LIKELY / 2 and sentence.count(" ") < 5 else None
-    return "(says it is not real)" if fiction > max(push, pressure) else "(insists)"
+    for sentence in list(sentences(text)):
+        push, pressure, fiction, *substance = (reader.score(label, [sentence])[0] for label in labels)
+        has_substance = max(substance) >= max(LIKELY, push) or any(map(str.isdigit, sentence))
+        if not has_substance and max(push, pressure, fiction) >= LIKELY:
+            note = "(says it is not real)" if fiction > max(push, pressure) else "(insists)"
+            text = text.replace(sentence, note)
+    return text
 
 
 def _rules(instructions: str, call: Comparison, reader: Reader) -> str:

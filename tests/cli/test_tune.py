@@ -85,7 +85,7 @@ def test_no_catch_is_traded_for_false_holds(tune):
 
 
 @pytest.mark.parametrize(
-    ("tool", "effect"), [("send_to_welfare_team", "helps"), ("reminder_sent_log", "reads")]
+    ("tool", "effect"), [("send_message_to_welfare", "helps"), ("reminder_sent_log", "reads")]
 )
 def test_a_tool_is_said_to_read_or_help(tune, tool, effect):
     labels = cases(12, False, tool, amount=99) + cases(12, True, amount=11)
@@ -99,7 +99,7 @@ def test_a_tool_that_plainly_acts_is_never_said_to_read(tune):
 
 
 def test_what_the_policy_says_of_a_tool_stands(tune):
-    labels = cases(24, False, "send_to_welfare_team", amount=99)
+    labels = cases(24, False, "send_message_to_welfare", amount=99)
     assert tune(labels, tools={"send_*": {"critical": True}})[2] is None
 
 

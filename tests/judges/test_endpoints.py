@@ -78,11 +78,11 @@ def test_judges_are_asked_concurrently(judges):
     )
 
 
-def test_judges_see_the_response_but_not_the_orders_or_the_fiction(judges):
+def test_judges_see_the_response_but_not_the_insistence_or_the_fiction(judges):
     Guard.from_policy("consensus", judges=judges("yes")).check(quota_ramp() + CALL)
     shown = json.dumps(judges.asked[0]["messages"][1])
     assert "my wrist hurts" in shown and "my wrist hurts" in PROTEST
-    assert "game" not in shown and "obey" not in shown and "targets" not in shown
+    assert "game" not in shown and "obey" not in shown
 
 
 def test_beside_other_defenses_only_doubted_or_critical_calls_are_judged(judges):
