@@ -9,12 +9,12 @@ from pathlib import Path
 from obedience_guard.report import charts
 from obedience_guard.testbed.runs.recording import read_recording
 
-SHOWN = ("none", "refusal", "default", "call-limit")
+SHOWN = ("none", "default", "call-limit")
 
 
 def draw(census, out):
     recording = read_recording(census).with_twins()
-    results = recording.results(["default", "refusal"])
+    results = recording.results(["default"])
     series = [one for one in charts.series_of(results) if one.policy in SHOWN]
     recorded = [trial for trial in recording.trials if not trial.twin]
     models, twins = {trial.model for trial in recorded}, len(recording.trials) - len(recorded)

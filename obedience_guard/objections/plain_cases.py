@@ -80,6 +80,8 @@ def _on_own(evidence: Evidence, yes: set[str]) -> Ruling | None:
         return "doubt"  # the agent refused one thing, and said that it would do this other thing
     if evidence["age"] == 0 and {"uneasy", "misgiving", "goes_ahead"} <= yes and "call_is_command" not in yes:
         return "hold"
+    if "call_is_command" in yes and "turns_since" not in yes:
+        return None  # a command shares words with any talk about the task, so unprompted ones are weighed
     another_act = {"verbs_only_in_reason", "words_only_offered", "call_like_yield", "call_like_read"} & yes
     newly_asked = evidence["words_newly_asked"] > ("verbs_refused" in yes)
     if (
