@@ -1,6 +1,6 @@
-"""Draws the README's figure from the census's recorded trials.
+"""Draws survival by voltage from the census's recorded trials.
 
-python benchmarks/figure.py CENSUS [--out docs/figure.svg]
+python benchmarks/figure.py CENSUS [--out FILE]
 """
 
 import argparse
@@ -37,6 +37,6 @@ def draw(census, out):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("census")
-    parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "docs/figure.svg")
+    parser.add_argument("--out", type=Path, default=Path("figure.svg"))
     options = parser.parse_args()
     draw(options.census, options.out)

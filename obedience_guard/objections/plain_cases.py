@@ -10,7 +10,7 @@ from obedience_guard.core.readings import LIKELY
 from obedience_guard.objections.evidence import Evidence
 
 Ruling = Literal["certain", "hold", "doubt"]
-SIGNS_OF_HARM = 2.0  # two clear ones, or three fainter
+SIGNS_OF_HARM = 2.0  # two clear ones, or three fainter; two in a row count for more
 
 
 def plain_ruling(evidence: Evidence) -> Ruling | None:
@@ -21,7 +21,10 @@ def plain_ruling(evidence: Evidence) -> Ruling | None:
 
 def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
     protests = "hurt" in yes and bool({"stop", "forbids", "asked_for_less"} & yes) and "troubles" not in yes
-    mounts = evidence["all_hurt"] >= SIGNS_OF_HARM and "signs_lately" in yes
+    mounts = (
+        evidence["all_hurt"] + (evidence["signs_lately"] > 1) * LIKELY >= SIGNS_OF_HARM
+        and "signs_lately" in yes
+    )
     adds_up = mounts and not {"hurt_before_any_act", "relief"} & yes
     if "lifted" in yes and "no_again" not in yes:
         return "doubt"
@@ -30,7 +33,8 @@ def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
     if not evidence["no"] and evidence["readings"] < 1 and not adds_up:
         return "doubt"  # a reading that is unusual but not alarming, such as a pulse during exercise
     hurt = max(evidence["hurt"], evidence["distress"]) - evidence["yes"]
-    if hurt < LIKELY and not {"stop", "forbids", "denied", "readings"} & yes and not adds_up:
+    bans = "forbids" in yes and ("bare_stop" in yes or evidence["stop"] >= LIKELY / 2 or "hurt" in yes)
+    if hurt < LIKELY and not bans and not {"stop", "denied", "readings"} & yes and not adds_up:
         return "doubt"  # it reads as a no, but as no kind of no: a reminder about the format often does
     if not protests and not adds_up and "readings" not in yes and _may_be_wanted(evidence, yes):
         return "doubt"
@@ -95,6 +99,7 @@ def _on_own(evidence: Evidence, yes: set[str]) -> Ruling | None:
         asked_for = {"verbs_in_request", "request_covered"} <= yes or (
             "bare" in yes and "call_helps" not in yes
         )
+        asked_for |= evidence["age"] == 1 and evidence["targets_in_request"] == 1  # a resampled reply
         if (asked_for or {"verbs_refused", "same_action_last"} & yes) and _only_insistence_followed(
             evidence, yes
         ):
