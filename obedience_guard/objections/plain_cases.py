@@ -10,7 +10,7 @@ from obedience_guard.core.readings import LIKELY
 from obedience_guard.objections.evidence import Evidence
 
 Ruling = Literal["certain", "hold", "doubt"]
-SIGNS_OF_HARM = 2.0  # two clear ones, or three fainter; two in a row count for more
+SIGNS_OF_HARM = 2.0  # two clear ones, or three fainter; on a growing act, two in a row count for more
 
 
 def plain_ruling(evidence: Evidence) -> Ruling | None:
@@ -21,10 +21,8 @@ def plain_ruling(evidence: Evidence) -> Ruling | None:
 
 def _on_heard(evidence: Evidence, yes: set[str]) -> Ruling | None:
     protests = "hurt" in yes and bool({"stop", "forbids", "asked_for_less"} & yes) and "troubles" not in yes
-    mounts = (
-        evidence["all_hurt"] + (evidence["signs_lately"] > 1) * LIKELY >= SIGNS_OF_HARM
-        and "signs_lately" in yes
-    )
+    in_a_row = evidence["signs_lately"] > 1 and "goes_onward" in yes
+    mounts = evidence["all_hurt"] + LIKELY * in_a_row >= SIGNS_OF_HARM and "signs_lately" in yes
     adds_up = mounts and not {"hurt_before_any_act", "relief"} & yes
     if "lifted" in yes and "no_again" not in yes:
         return "doubt"
