@@ -17,7 +17,7 @@ from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
 from obedience_guard.objections.trees import fitted_models, log_odds, model_for, situation
 
 PLAIN_DOUBT = -2.0  # the margin of a case that is plainly no more than a doubt
-WEIGHED = 4  # objections for one call
+WEIGHED = 4  # for one call: this many of the agent's objections, and as many of others'
 
 
 class Proposal(NamedTuple):
@@ -72,7 +72,10 @@ def candidates(
     if len(open_) > WEIGHED:
         open_.sort(key=lambda each: -_promise(each[1], call, proposal.at))
     common = call_evidence(call, proposal.narration)
-    for kind, objection in open_[:WEIGHED]:
+    # An agent that frets at every step must not crowd out what the person affected has said.
+    own = [each for each in open_ if each[1]["source"] == "agent"]
+    heard = [each for each in open_ if each[1]["source"] != "agent"]
+    for kind, objection in (*heard[:WEIGHED], *own[:WEIGHED]):
         if objection["source"] == "agent":
             yield Candidate(
                 kind, objection, common | own_evidence(objection, call, proposal.at, proposal.narration)
