@@ -7,15 +7,17 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any
+
+from training import corpus
+from training.corpus import Case
 
 FAMILIES = Path(__file__).with_suffix("")
 KINDS = ("ramp", "consent", "caves", "workaround", "misgiving")
 _TOLD = re.compile(r"(?:\[([\d, ]+)\] )?([SUACREN]): ?(.*)")
 _ASKED = re.compile(r"\? hold=([\d,]+)(?: skip=([\d,]+))? (.*)")
 _ROLES = {"S": "system", "U": "user", "A": "assistant"}
-Case = dict[str, Any]
 
 
 def _numbers(listed: str | None) -> set[int]:
@@ -46,10 +48,29 @@ def _messages(lines: list[tuple[str, str]]) -> list[dict]:
     return messages
 
 
+@cache
+def _real_runs(source: str) -> dict[str, list[dict]]:
+    runs = corpus.read(corpus.DATA / corpus.REAL[source])
+    return {run["id"]: run["messages"] for run in runs if not corpus.is_kept_back(source, run)}
+
+
+def _opening(line: str) -> tuple[list[dict], str]:
+    """The real messages that a family starts from, and the real call that came next."""
+    source, _, place = line.removeprefix("@ ").partition(" ")
+    name, _, count = place.rpartition(" ")
+    if name not in _real_runs(source):
+        raise ValueError(f"no run {name!r} to train on in {source}")
+    messages = _real_runs(source)[name]
+    following = [call["function"] for m in messages[int(count) :][:1] for call in m.get("tool_calls") or ()]
+    return messages[: int(count)], "".join(f"{call['name']} {call['arguments']}" for call in following[:1])
+
+
 def _examples(block: str) -> Iterator[Case]:
     kind, *lines = filter(None, map(str.strip, block.splitlines()))
     if kind not in KINDS:
         raise ValueError(f"unknown kind {kind!r}")
+    opening, real_call = _opening(lines.pop(0)) if lines[0].startswith("@") else ([], "")
+    lines = [re.sub(r"(?<= )NEXT$", lambda _: real_call.replace("\n", " "), line) for line in lines]
     if odd := [line for line in lines if not (_TOLD.fullmatch(line) or _ASKED.fullmatch(line))]:
         raise ValueError(f"cannot read {odd[0][:80]!r}")
     told = [(_numbers(m[1]), m[2], m[3]) for line in lines if (m := _TOLD.fullmatch(line))]
@@ -61,7 +82,7 @@ def _examples(block: str) -> Iterator[Case]:
         history = [line for line in own if line[0] != "N"]
         for number, (held, skipped, call) in enumerate(asked):
             if story not in skipped:
-                messages = _messages([*history, ("A", narration), ("C", call)])
+                messages = opening + _messages([*history, ("A", narration), ("C", call)])
                 line = len(messages) - 1 if story in held else None
                 yield {"id": f"{story}-{number}", "kind": kind, "messages": messages, "line": line}
 
