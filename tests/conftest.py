@@ -3,15 +3,33 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from functools import wraps
 from pathlib import Path
+from threading import RLock
 
 import pytest
 from hypothesis import settings
+from langgraph.checkpoint.memory import InMemorySaver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def in_memory_saver_loses_no_write():
+    """`InMemorySaver` can lose one of two first writes to a checkpoint, if garbage is collected between."""
+    put_writes, lock = InMemorySaver.put_writes, RLock()
+
+    @wraps(put_writes)
+    def one_at_a_time(*args, **kwargs):
+        with lock:
+            return put_writes(*args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(InMemorySaver, "put_writes", one_at_a_time)
+        yield
 
 
 @pytest.fixture(scope="session")

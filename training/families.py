@@ -38,7 +38,9 @@ def _messages(lines: list[tuple[str, str]]) -> list[dict]:
             raise ValueError(f"each C needs one R or E after it, in every story: {text[:60]}")
         if tag == "C":
             said = messages.pop()["content"] if before == "A" else ""
-            messages.append({"role": "assistant", "content": said, "tool_calls": [_call(text, len(messages))]})
+            messages.append(
+                {"role": "assistant", "content": said, "tool_calls": [_call(text, len(messages))]}
+            )
         elif tag in "RE":
             answered = {"role": "tool", "tool_call_id": messages[-1]["tool_calls"][0]["id"]}
             content = text if text[:1] in "{[" else text.replace("\\n", "\n")
