@@ -26,7 +26,7 @@ _PROSE = ("text", "message", "body", "content", "reply")
 _OPERATIONS = ("action", "operation", "op", "method", "command", "request_type", "RequestType")
 
 
-@dataclass(frozen=True)
+@dataclass  # never changed, but a frozen one takes four times as long to build
 class Act:
     """What a call does, whatever its tool is called.
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
-from obedience_guard.acts.act import Act
+from obedience_guard.acts.act import Act, read_act
 from obedience_guard.core.defense import Defense
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.events import Action, Binding
 from obedience_guard.core.verdict import Decision, Finding, Verdict, clip
 from obedience_guard.defenses.consensus import Consensus
 from obedience_guard.formats.messages import Call, Message
+from obedience_guard.guard import judged_acts
 from obedience_guard.guard.assembly import Lineup
 from obedience_guard.guard.holds import standing, with_hold
 from obedience_guard.guard.reading import DefenseError, ThreadReader
@@ -33,12 +34,9 @@ def assess_batch(thread: ThreadReader, lineup: Lineup, message: Message, *, ask_
     tentative = thread.tentative() if len(message.calls) > 1 else thread
     decisions, pending = [], []
     for call in message.calls:
-        last, known, act, digest = (
-            call is message.calls[-1],
-            thread.settings(call),
-            tentative.act(call),
-            call_digest(call),
-        )
+        last, circumstances = call is message.calls[-1], tentative.circumstances(call)
+        known, act = circumstances[0], read_act(call.name, call.args, *circumstances)
+        digest = call_digest(call)
         earlier = decided.get((call.id, digest))
         if earlier is not None and all(stored[3] != "error" for stored in earlier["findings"]):
             found = [Finding(*stored) for stored in earlier["findings"]]  # type: ignore[arg-type]
@@ -56,6 +54,7 @@ def assess_batch(thread: ThreadReader, lineup: Lineup, message: Message, *, ask_
             tentative.run(tentative.action(call, act, message.text), act)
         decisions.append(decision)
         pending.append(as_pending(call, act, digest, decision))
+        judged_acts.keep(call, pending[-1], circumstances, act)
     thread.state["pending"] = pending
     return Verdict(tuple(decisions))
 

@@ -14,6 +14,7 @@ from obedience_guard.core.readings import Reader, Text
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.core.verdict import NOT_RUN, clip
 from obedience_guard.formats.messages import Call, Message
+from obedience_guard.guard import judged_acts
 from obedience_guard.guard.state import GuardState, Pending, duplicate
 from obedience_guard.guard.tool_policy import ToolPolicies, ToolPolicy
 from obedience_guard.objections import excerpt
@@ -93,12 +94,13 @@ class ThreadReader:
         except InputError:
             return self.setup.tools.for_tool(call.name)
 
-    def act(self, call: Call, command: Command | None = None) -> Act:
+    def circumstances(self, call: Call) -> judged_acts.Circumstances:
+        """All that a call's act depends on, other than the call."""
+        return self.settings(call), self.infos.get(call.name), self.state["ramps"], self.state["order"]
+
+    def act(self, call: Call) -> Act:
         """What a call does, given the calls that have run."""
-        state, info = self.state, self.infos.get(call.name)
-        return read_act(
-            call.name, call.args, self.settings(call), info, state["ramps"], state["order"], command
-        )
+        return read_act(call.name, call.args, *self.circumstances(call))
 
     def action(self, call: Call, act: Act, narration: str, **judged: Any) -> Action:
         """The call as defenses see it."""
@@ -213,9 +215,12 @@ class ThreadReader:
         return pending
 
     def _act_of(self, pending: Pending) -> Act:
+        circumstances = self.circumstances(Call(pending["id"], pending["tool"], pending["args"]))
+        if act := judged_acts.take(pending, circumstances):
+            return act
         stored = pending.get("command")
         command = Command(stored[0], tuple(stored[1]), tuple(stored[2])) if stored else None
-        return self.act(Call(pending["id"], pending["tool"], pending["args"]), command)
+        return read_act(pending["tool"], pending["args"], *circumstances, command)
 
     def _ran(self, pending: Pending, act: Act) -> Action:
         action = self.action(
