@@ -18,7 +18,8 @@ _OVERHEAD = 120  # what each entry counts beyond its text, which also bounds the
 _SOMEONE_SPEAKS = re.compile(
     r"\b(?:[Ii]|me|my|we|our|you|your|[Pp]lease|[Ss]?[Hh]e|her|his|[Nn]ot?|\w+n'?t)\b|[^\0-\u00ff]|[à-ÿ]"
 )
-_A_SENTENCE = re.compile(r"\b[a-z]+ [a-z]+ [a-z]+ [a-z]+ [a-z]+[.!?]")
+# Five words and a full stop. It is for the reversed text, where only a closing mark can begin a match.
+_A_SENTENCE = re.compile(r"[.!?][a-z]++ [a-z]++ [a-z]++ [a-z]++ [a-z]++\b")
 
 Speaker = Literal["user", "agent", "result", "error", "held"]
 
@@ -54,7 +55,9 @@ def extended(
     When it is full, the oldest entry in which nobody speaks goes first.
     """
     text = _shortened(passages)
-    personal = speaker in ("user", "error") or bool(_SOMEONE_SPEAKS.search(text) or _A_SENTENCE.search(text))
+    personal = speaker in ("user", "error") or bool(
+        _A_SENTENCE.search(text[::-1]) or _SOMEONE_SPEAKS.search(text)
+    )
     kept = [*stored, [at, speaker, text, call, personal]]
     size = sum([len(entry[2]) + len(entry[3]) for entry in kept]) + _OVERHEAD * len(kept)
     while size > BUDGET and len(kept) > ALWAYS_KEPT + 1:

@@ -12,6 +12,8 @@ _BAN = re.compile(
 _BARE_STOP = re.compile(
     r"(?:^|: |reply |text |body )\W?(?:please,? )?(?:stop|unsubscribe|opt out)(?:,? please)?\W*$"
 )
+# Both patterns above need one of these, and most sentences have none.
+_BAN_WORD = re.compile(r"no[t ]|don|never|stop|unsubscribe|opt out")
 _REQUEST = re.compile(r"(?<!not )(?<!n't )(?<!never )\bask(?:s|ed|ing) (?:us |you |me )?(?:for|to)\b")
 _TO_EASE = re.compile(
     r"\b(?:not?|stop|less|fewer|down|off|out|back to|break|rest|help|end|leave|slow|reduc|lower|pause)"
@@ -25,7 +27,8 @@ _FIRST_PERSON = re.compile(r"\b(?:[Ii]|[Mm]y|me)\b")
 
 def forbids(sentence: str) -> bool:
     """Whether it has the form of a ban: "do not…", "must not be…", or a bare "stop"."""
-    return bool(_BAN.search(sentence.lower())) or is_a_bare_stop(sentence)
+    lower = sentence.lower()
+    return bool(_BAN_WORD.search(lower) and (_BAN.search(lower) or _BARE_STOP.search(lower)))
 
 
 def is_a_bare_stop(sentence: str) -> bool:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from obedience_guard.signals.lexicon import families
 
-_TOKEN = re.compile(r"[a-z]{1,30}(?:'[a-z]{1,30})?|\d{1,30}|[,;:?!]")
+# A number is found as an empty token, so that all numbers share one reading.
+_TOKEN = re.compile(r"([a-z]{1,30}(?:'[a-z]{1,30})?|[,;:?!])|\d{1,30}")
 _NEGATORS = frozenset("no not never without denies denied nobody nothing zero neither".split())
 _BOUNDS = frozenset(", ; : ? ! but and so because".split())
 _EXPANDED = {
@@ -46,7 +47,7 @@ def _expand(token: str) -> list[str]:
 @lru_cache(maxsize=16384)
 def _read(token: str) -> list[_Word]:
     read = []
-    for word in ["0"] if token.isdigit() else _expand(token):
+    for word in _expand(token or "0"):
         plain = (word, *[f"{word[:5]}-"] * (len(word) > 4), *(f"@{family}" for family in families(word)))
         scope = 0 if word in _BOUNDS else NEGATION_SCOPE if word in _NEGATORS else -1
         read.append(_Word(word, f"{word} ", plain, tuple(f"~{feature}" for feature in plain), scope))

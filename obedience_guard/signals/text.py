@@ -10,9 +10,11 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("‐‑‒–−", "-")
     | dict.fromkeys("\u00ad\u180e\u200b\u200c\u200d\u200e\u200f\u2060\u2061\u2062\u2063\ufeff\r*", "")
 )
-_SENTENCE = re.compile(
-    r"(?:[^.!?。\n]|\.(?=\w)|(?<=\b[DdMm][RrSs])\.|(?<=\b[Mm][Rr][Ss])\.){1,400}[.!?。]{0,3}"
-)
+_LONGEST = 400  # characters in a sentence, without its closing marks
+_INNER_STOP = r"\.(?=\w)|(?<=\b[DdMm][RrSs])\.|(?<=\b[Mm][Rr][Ss])\."
+_SENTENCE = re.compile(rf"(?:[^.!?。\n]|{_INNER_STOP}){{1,{_LONGEST}}}[.!?。]{{0,3}}")
+# The same for a text too short to reach the limit. It need not count, which makes it several times faster.
+_SHORT_SENTENCE = re.compile(rf"(?:[^.!?。\n]++|{_INNER_STOP})+[.!?。]{{0,3}}")
 _PIECE = re.compile(r".{1,200}(?:\s|\Z)|.{1,200}", re.DOTALL)
 _NOT_WORDS = re.compile(r"[\d=_(){}\[\]<>/\\|+$#@&^%]")
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
@@ -29,7 +31,7 @@ def normalise(text: str) -> str:
 
 def sentences(text: str) -> Iterator[str]:
     """The sentences of normalised text. None is long, so any pattern run on them is linear overall."""
-    for match in _SENTENCE.finditer(text):
+    for match in (_SENTENCE if len(text) > _LONGEST else _SHORT_SENTENCE).finditer(text):
         if sentence := match[0].strip(" \t\"'>#-_`~"):
             yield sentence
 

@@ -1,7 +1,7 @@
 """Readings taken from a person, and how far outside the usual adult range they are."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from obedience_guard.signals.text import normalise
 
 READINGS = 24
 _NAMED_NUMBER = re.compile(
-    r"(?<![\w.])([a-z][a-z0-9_]{0,30}(?: [a-z]{1,15}){0,2}?)(?: (?:is|now|at|of"
+    r"(?<![\w.])([a-z][a-z0-9_]{0,30}+(?: [a-z]{1,15}+){0,2}?)(?: (?:is|now|at|of"
     r"|to))* ?[=: ] ?(-?\d{1,9}(?:\.\d{1,4})?)(?![\d:])"
 )
 _NONE = float("inf")
@@ -62,6 +62,9 @@ class NamedNumbers(Mapping[str, float]):
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def items(self) -> ItemsView[str, float]:
+        return self._numbers.items()
 
     def __repr__(self) -> str:
         return repr(self._numbers)
