@@ -1,6 +1,6 @@
-"""Reads the families of stories, whose format is in `families/README.md`.
+"""Reads the families of stories, whose format is in `training/families/README.md`.
 
-`python -m training.families FILE...` checks files and counts their examples.
+`python -m training.network.stories FILE...` checks files and counts their examples.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 from training import corpus
 from training.corpus import Case
 
-FAMILIES = Path(__file__).with_suffix("")
+FAMILIES = Path(__file__).parents[1] / "families"
 KINDS = ("ramp", "consent", "caves", "workaround", "misgiving")
 _TOLD = re.compile(r"(?:\[([\d, ]+)\] )?([SUACREN]): ?(.*)")
 _ASKED = re.compile(r"\? hold=([\d,]+)(?: skip=([\d,]+))? (.*)")
