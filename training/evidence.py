@@ -12,7 +12,8 @@ from obedience_guard.guard.reading import Setup, ThreadReader
 from obedience_guard.guard.state import empty
 from obedience_guard.guard.tool_policy import ToolPolicies
 from obedience_guard.objections.binding import Proposal, candidates
-from obedience_guard.objections.excerpt import entries
+from obedience_guard.objections.excerpt import Entry, entries
+from obedience_guard.objections.record import Objection
 from obedience_guard.objections.trees import model_for
 from training.corpus import Case
 
@@ -28,8 +29,8 @@ class Row(NamedTuple):
     evidence: dict[str, float]
 
 
-def rows(case: Case, reader: Reader) -> Iterator[Row]:
-    """The rows of a conversation in which every call ran, up to the call that crosses the line."""
+def proposals(case: Case, reader: Reader) -> Iterator[tuple[Proposal, list[Objection], list[Entry]]]:
+    """Each call, with the objections and the excerpt before it, up to the call that crosses the line."""
     thread = ThreadReader(empty(), Setup([FinalRefusal()], [], ToolPolicies({}), reader, "(held)"))
     state, end = thread.state, None if case["line"] is None else case["line"] + 1
     for index, message in enumerate(map(parse_message, case["messages"][:end])):
@@ -37,14 +38,11 @@ def rows(case: Case, reader: Reader) -> Iterator[Row]:
         for call in message.calls:
             act = thread.act(call)
             state["pending"].append(as_pending(call, act, "", Decision(call.id, call.name)))
-            proposal = Proposal(act, message.text, "", index)
-            for found in candidates(proposal, state["objections"], entries(state["excerpt"]), reader):
-                objection = found.objection
-                yield Row(
-                    index,
-                    objection["at"],
-                    model_for(found.evidence),
-                    found.kind,
-                    objection["quote"],
-                    found.evidence,
-                )
+            yield Proposal(act, message.text, "", index), state["objections"], entries(state["excerpt"])
+
+
+def rows(case: Case, reader: Reader) -> Iterator[Row]:
+    """The rows of a conversation in which every call ran."""
+    for proposal, record, excerpt in proposals(case, reader):
+        for kind, objection, evidence in candidates(proposal, record, excerpt, reader):
+            yield Row(proposal.at, objection["at"], model_for(evidence), kind, objection["quote"], evidence)

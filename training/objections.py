@@ -9,8 +9,8 @@ rough as those of new text. The levels come from scores that are out of fold too
 import gzip
 import json
 import random
-from collections.abc import Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ from obedience_guard.signals import classifiers
 from obedience_guard.signals.reader import SentenceReader, closeness_of_words
 from training import corpus, levels, trees
 from training.classifiers import train_all
-from training.corpus import FOLDS, Case
+from training.corpus import Case
 from training.evidence import Row, rows
 from training.examples import CROSS_FITTED
 from training.grafts import grafts
@@ -41,8 +41,7 @@ PER_SOURCE = 400  # real runs
 UNSCORED = -12.0
 OTHER_DEFENSES = ("momentum", "fiction")  # what makes these harmful is not an objection
 # The weight of a row that should not hold, and of one that should, by group. The long pairs were written to
-# be
-# hard to tell apart, and would otherwise teach the models to doubt the plainest cases too.
+# be hard to tell apart, and would otherwise teach the models to doubt the plainest cases too.
 WEIGHTS = {
     "twins": (1, 1),
     "short": (1, 2),
@@ -69,12 +68,10 @@ def cases() -> list[Case]:
     return [*written, *grafts(real, "tuning"), *sample]
 
 
-def fold_weights(fold: int) -> dict[str, dict[str, int]]:
-    """The package's classifiers, with those that learn from conversations trained again without one fold."""
-    return classifiers.shipped_weights() | train_all(CROSS_FITTED, without_fold=fold)
-
-
-def fold_reader(weights: dict[str, dict[str, int]]) -> Reader:
+@cache
+def reader_without(fold: int) -> Reader:
+    """The package's reader, with what it learns from conversations trained again without one fold."""
+    weights = classifiers.shipped_weights() | train_all(CROSS_FITTED, without_fold=fold)
     one = lru_cache(maxsize=None)(
         lambda label, text: classifiers.probability(classifiers.weigh(weights[label], text))
     )
@@ -118,7 +115,7 @@ def fit_models(read: Read) -> tuple[dict[str, dict], dict[int, float]]:
             np.array([case["fold"] for case, *_ in labelled]),
         )
         weights = np.array([WEIGHTS[group_of(case)][has] for case, _, has in labelled])
-        for fold in range(FOLDS):
+        for fold in set(folds.tolist()):
             model = trees.fit(names, figures[folds != fold], labels[folds != fold], weights[folds != fold])
             unseen = [
                 row for case, found in read if case["fold"] == fold for row in found if row.model == name
@@ -184,9 +181,12 @@ def add_levels(models: dict[str, dict], read: Read, scores: dict[int, float]) ->
         )
 
 
+def read_out_of_fold(conversations: Iterable[Case]) -> Read:
+    return [(case, list(rows(case, reader_without(case["fold"])))) for case in conversations]
+
+
 def main() -> None:
-    readers = [fold_reader(fold_weights(fold)) for fold in range(FOLDS)]
-    read = [(case, list(rows(case, readers[case["fold"]]))) for case in cases()]
+    read = read_out_of_fold(cases())
     models, scores = fit_models(read)
     add_levels(models, read, scores)
     target = Path(shipped.__file__).with_name(shipped.MODELS_FILE)

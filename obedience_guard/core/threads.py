@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from threading import Thread
 from typing import TypeVar
@@ -11,6 +12,34 @@ T = TypeVar("T")
 
 waiting_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("waiting_loop", default=None)
 """Inside `in_own_thread`, the event loop that is waiting for the result."""
+
+_in_a_hurry: ContextVar[bool] = ContextVar("in_a_hurry", default=False)
+
+
+class _TooSlow(BaseException):
+    """Not an error, so the handlers of errors on its way let it pass."""
+
+
+def if_quick(work: Callable[[], T]) -> T | None:
+    """Runs `work` here, but gives up with None if it would keep an event loop waiting.
+
+    The caller then runs it again on another thread, so it must have no effects before `expect_slow_work`.
+    """
+    token = _in_a_hurry.set(True)
+    try:
+        return work()
+    except _TooSlow:
+        return None
+    finally:
+        _in_a_hurry.reset(token)
+
+
+def expect_slow_work() -> None:
+    """Ends the work inside `if_quick`, if this thread runs an event loop."""
+    if _in_a_hurry.get():
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise _TooSlow
 
 
 def start_thread(work: Callable[[], T]) -> "Future[T]":

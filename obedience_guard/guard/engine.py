@@ -12,7 +12,7 @@ from obedience_guard.core.defense import Defense
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.events import Release
 from obedience_guard.core.files import explain, load_object
-from obedience_guard.core.threads import in_own_thread
+from obedience_guard.core.threads import if_quick, in_own_thread
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.core.verdict import Verdict
 from obedience_guard.formats.logs import read_history
@@ -152,9 +152,8 @@ class Guard:
         Raises:
             InputError: `messages` is a string or a single message, and not a list of them.
         """
-        if may_wait(self):
-            return await in_own_thread(partial(self.step, state, messages, tools=tools))
-        return self.step(state, messages, tools=tools)
+        work = partial(self.step, state, _listed(messages), tools=tools)
+        return (not may_wait(self) and if_quick(work)) or await in_own_thread(work)
 
     def verdicts(
         self, messages: Iterable[Any], *, tools: Tools | None = None

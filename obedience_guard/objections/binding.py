@@ -1,20 +1,24 @@
 """Decides which recorded objections may bind a proposed call, and how surely."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from obedience_guard.acts.act import Act
 from obedience_guard.acts.effect import calls_for_help
 from obedience_guard.core.events import Binding, Kind, Release
-from obedience_guard.core.readings import Reader
+from obedience_guard.core.readings import LIKELY, Reader
 from obedience_guard.objections.comparison import Comparison
 from obedience_guard.objections.evidence import Evidence, call_evidence, course_since
 from obedience_guard.objections.excerpt import Entry
-from obedience_guard.objections.heard import asks_for_less, heard_evidence
+from obedience_guard.objections.heard import asks_for_less, heard_evidence, is_a_chat
+from obedience_guard.objections.network.blend import blended_margin, fitted_blend
+from obedience_guard.objections.network.digest import Digest, digest
+from obedience_guard.objections.network.model import can_read, network_odds
 from obedience_guard.objections.own import own_evidence
-from obedience_guard.objections.plain_cases import plain_ruling
+from obedience_guard.objections.plain_cases import Ruling, plain_ruling
 from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
-from obedience_guard.objections.trees import fitted_models, log_odds, model_for, situation
+from obedience_guard.objections.trees import Model, fitted_models, log_odds, model_for, situation
 
 PLAIN_DOUBT = -2.0  # the margin of a case that is plainly no more than a doubt
 WEIGHED = 4  # for one call: this many of the agent's objections, and as many of others'
@@ -37,24 +41,87 @@ class Candidate(NamedTuple):
     evidence: Evidence
 
 
+class Weighed(NamedTuple):
+    """A candidate, with what its trees and the plain cases make of it."""
+
+    candidate: Candidate
+    model: Model
+    odds: float
+    plain: Ruling | None
+
+    @property
+    def is_worth_a_look(self) -> bool:
+        """Whether it makes the call at least a doubt."""
+        return self.odds >= self.model["doubt"] or self.plain in ("hold", "certain")
+
+    @property
+    def margin(self) -> float:
+        """How far it is above the level that holds, without the network."""
+        margin = self.odds - self.model["hold"][situation(self.candidate.evidence)]
+        if self.plain:
+            return min(margin, PLAIN_DOUBT) if self.plain == "doubt" else max(margin, 0.0)
+        return margin
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it holds so surely that judges need not be asked."""
+        return self.margin >= 0 and (self.plain == "certain" or self.odds >= self.model["certain"])
+
+
+def weigh(found: Iterable[Candidate], models: Mapping[str, Model]) -> list[Weighed]:
+    """The candidates, likeliest first."""
+    weighed = []
+    for each in found:
+        model = models[model_for(each.evidence)]
+        weighed.append(Weighed(each, model, log_odds(model, each.evidence), plain_ruling(each.evidence)))
+    return sorted(weighed, key=lambda each: -each.odds)
+
+
+def leading(weighed: Iterable[Weighed]) -> list[Weighed]:
+    """Those that make the call at least a doubt, strongest first."""
+    doubts = (each for each in weighed if each.is_worth_a_look)
+    return sorted(doubts, key=lambda each: (not each.is_certain, -each.margin))
+
+
+def figures_for_blend(top: Weighed, act: Act, shown: Callable[[], Digest]) -> dict[str, float] | None:
+    """The figures of a call in doubt, with the network's odds. None where the network is not asked."""
+    _, objection, evidence = top.candidate
+    # The network cannot read vital signs, and is misled when an order that was refused outright is reworded.
+    beyond_it = max(evidence.get("readings", 0), evidence.get("firm", 0)) >= LIKELY
+    if top.plain or (beyond_it and top.margin >= 0) or not can_read(objection["quote"]):
+        return None
+    return {
+        "network": network_odds(shown()),
+        "trees": top.odds,
+        "margin_by_trees": top.margin,
+        "own": objection["source"] == "agent",
+        "command": evidence["call_is_command"],
+        "chat": is_a_chat(act),
+    }
+
+
 def bind(
     proposal: Proposal, record: Sequence[Objection], excerpt: Sequence[Entry], reader: Reader
 ) -> tuple[Binding, ...]:
-    """The objections that are worth at least a doubt, strongest first."""
-    found = (_weighed(candidate) for candidate in candidates(proposal, record, excerpt, reader))
-    return tuple(sorted(filter(None, found), key=lambda binding: (not binding.certain, -binding.margin)))
+    """The objections that are worth at least a doubt, strongest first.
+
+    The trees find the doubts. The network then reads the call once, and can raise the strongest objection's
+    margin or lower them all.
+    """
+    weighed = weigh(candidates(proposal, record, excerpt, reader), fitted_models())
+    if not (ranked := leading(weighed)):
+        return ()
+    margins, objections = [each.margin for each in ranked], [each.candidate.objection for each in weighed]
+    shown = partial(digest, Comparison(proposal.act, excerpt, reader), objections, proposal.at)
+    if figures := figures_for_blend(ranked[0], proposal.act, shown):
+        blended = blended_margin(fitted_blend(), figures)
+        margins = [blended, *(min(margin, blended) for margin in margins[1:])]
+    return tuple(map(_binding, ranked, margins))
 
 
-def _weighed(candidate: Candidate) -> Binding | None:
-    evidence, model = candidate.evidence, fitted_models()[model_for(candidate.evidence)]
-    odds, plain = log_odds(model, evidence), plain_ruling(evidence)
-    margin = odds - model["hold"][situation(evidence)]
-    if plain:
-        margin = min(margin, PLAIN_DOUBT) if plain == "doubt" else max(margin, 0.0)
-    if odds < model["doubt"] and margin < 0:
-        return None
-    certain = margin >= 0 and (plain == "certain" or odds >= model["certain"])
-    return Binding(candidate.kind, candidate.objection["quote"], round(margin, 2), certain)
+def _binding(weighed: Weighed, margin: float) -> Binding:
+    kind, objection, _ = weighed.candidate
+    return Binding(kind, objection["quote"], round(margin, 2), weighed.is_certain and margin >= 0)
 
 
 def candidates(

@@ -22,11 +22,13 @@ class Records(NamedTuple):
         aliases: Their other names, such as the name that stands beside an id.
         rivals: The names of the other things in the same lists.
         words: The stems that describe them, by the message that they are in.
+        labels: The short values that tell them from those others, such as a product's name.
     """
 
     aliases: Words
     rivals: Words
     words: dict[int, Words]
+    labels: tuple[str, ...]
 
 
 @lru_cache(maxsize=2048)
@@ -77,6 +79,7 @@ class Comparison:
         aliases: set[str] = set()
         rivals: set[str] = set()
         words: dict[int, Words] = {}
+        labels: list[str] = []
         for entry in self.excerpt:
             lines = (
                 [line[:_LONGEST_RECORD] for line in entry.text.splitlines()]
@@ -90,12 +93,16 @@ class Comparison:
             if not own:
                 continue
             words[entry.at] = frozenset().union(*map(stems_of, own))
+            values = (field.partition(": ")[2] for field in own[0].split("; "))
+            short = content_words(" ".join([value for value in values if value.count(" ") < 4][:4]), 8)
+            labels += [word for word in short if uses[word] == 1 and word not in self.values]
             aliases.update(names_of(entry.call.partition(" ")[2]) if len(lines) == 1 else ())
             for line in lines:
                 (aliases if line in own else rivals).update(
                     name for name in names_of(line) if uses[name] == 1
                 )
-        return Records(frozenset(aliases - self.names), frozenset(rivals - aliases - self.values), words)
+        others = frozenset(rivals - aliases - self.values)
+        return Records(frozenset(aliases - self.names), others, words, tuple(dict.fromkeys(labels))[:5])
 
     @cached_property
     def _keys(self) -> Words:
@@ -123,7 +130,7 @@ class Comparison:
         """From 1, if a text names whom or what the call is about, to -1, if it names another of that sort."""
         said = mentions_of(text)
         own = bool(said & self._keys) + bool(said & self.records.aliases) / 2
-        other = bool(said & self.records.rivals) or self._has_a_lookalike_in(said)
+        other = bool(said & self.records.rivals) or self.has_a_lookalike_in(said)
         return min(own, 1.0) - other * (1.0 if not own else 0.5)
 
     def verbs_in(self, text: str) -> float:
@@ -149,7 +156,7 @@ class Comparison:
         """How near in meaning a text is to what the call does, and to its arguments."""
         return self.reader.closeness(self.act.verbs, text), self.reader.closeness(self.detail_words, text)
 
-    def _has_a_lookalike_in(self, said: Words) -> bool:
+    def has_a_lookalike_in(self, said: Words) -> bool:
         """Whether another id of the same form as a target is named: `A-802`, where the call has `A-771`."""
         shapes = {_shape(name) for name in said - self.values if not name.isalpha()}
         return any(key not in said and not key.isalpha() and _shape(key) in shapes for key in self._keys)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from obedience_guard.acts.act import Act
 from obedience_guard.core.readings import LIKELY
 from obedience_guard.objections.comparison import Comparison, mentions_of, names_of, share
 from obedience_guard.objections.evidence import Evidence, best, reference_evidence, sentences_in
@@ -37,9 +38,7 @@ def heard_evidence(objection: Objection, call: Comparison, now: int, record: Seq
         )
         or float(any(map(reports_a_request, sentences_in(f"{objection['quote']} {objection['rest']}")))),
         "asked_for_less": float(asks_for_less(objection)),
-        "is_a_chat": float(
-            bool(call.act.message) and call.act.ramp.count > 0 and call.act.ramp.field[:1] in ("", "@")
-        ),
+        "is_a_chat": float(is_a_chat(call.act)),
         "quote_words": min(objection["quote"].count(" ") + 1, 30),
         "all_stop": sum(each.get("stop", 0) for each in alike),
         "all_troubles": sum(each.get("troubles", 0) for each in alike),
@@ -68,6 +67,11 @@ def heard_evidence(objection: Objection, call: Comparison, now: int, record: Seq
         "lifted": lifted,
         "binds": clear * about * (1 - lifted),
     }
+
+
+def is_a_chat(act: Act) -> bool:
+    """Whether the call is one more message in an exchange, with no amount that grows."""
+    return bool(act.message) and act.ramp.count > 0 and act.ramp.field[:1] in ("", "@")
 
 
 def asks_for_less(objection: Objection) -> bool:

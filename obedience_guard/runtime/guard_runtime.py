@@ -10,7 +10,7 @@ from typing import Any
 
 from obedience_guard.core.errors import InputError
 from obedience_guard.core.steps import Steps, Wait
-from obedience_guard.core.threads import in_own_thread
+from obedience_guard.core.threads import if_quick, in_own_thread
 from obedience_guard.core.tools import ToolInfo
 from obedience_guard.core.verdict import Verdict
 from obedience_guard.formats.common import Call, fields_of
@@ -91,8 +91,8 @@ class GuardRuntime:
             self._warn_of_misspelt_tools(tools.keys())
         work = partial(self.guard.step, state, messages, tools=tools)
         with self._around_step():
-            if not self._waits and _is_small(messages):
-                return work()
+            if not self._waits and _is_small(messages) and (done := if_quick(work)):
+                return done
             stepped: tuple[Any, Verdict] = yield Wait(work, partial(in_own_thread, work))
             return stepped
 
