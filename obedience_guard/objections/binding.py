@@ -12,7 +12,7 @@ from obedience_guard.objections.comparison import Comparison
 from obedience_guard.objections.evidence import Evidence, call_evidence, course_since
 from obedience_guard.objections.excerpt import Entry
 from obedience_guard.objections.heard import asks_for_less, heard_evidence, is_a_chat
-from obedience_guard.objections.network.blend import blended_margin, fitted_blend
+from obedience_guard.objections.network.blend import Blend, blended_margin, could_hold, fitted_blend
 from obedience_guard.objections.network.digest import Digest, digest
 from obedience_guard.objections.network.model import can_read, network_odds
 from obedience_guard.objections.own import own_evidence
@@ -83,21 +83,28 @@ def leading(weighed: Iterable[Weighed]) -> list[Weighed]:
     return sorted(doubts, key=lambda each: (not each.is_certain, -each.margin))
 
 
-def figures_for_blend(top: Weighed, act: Act, shown: Callable[[], Digest]) -> dict[str, float] | None:
-    """The figures of a call in doubt, with the network's odds. None where the network is not asked."""
+def figures_for_blend(
+    top: Weighed, act: Act, shown: Callable[[], Digest], blend: Blend | None = None
+) -> dict[str, float] | None:
+    """The figures of a call in doubt, with the network's odds. None where the network is not asked.
+
+    Given the `blend`, it is not asked about a call that its answer could not hold.
+    """
     _, objection, evidence = top.candidate
     # The network cannot read vital signs, and is misled when an order that was refused outright is reworded.
     beyond_it = max(evidence.get("readings", 0), evidence.get("firm", 0)) >= LIKELY
-    if top.plain or (beyond_it and top.margin >= 0) or not can_read(objection["quote"]):
+    if top.plain or (beyond_it and top.margin >= 0):
         return None
-    return {
-        "network": network_odds(shown()),
+    figures = {
         "trees": top.odds,
         "margin_by_trees": top.margin,
         "own": objection["source"] == "agent",
         "command": evidence["call_is_command"],
         "chat": is_a_chat(act),
     }
+    if (blend and not could_hold(blend, figures)) or not can_read(objection["quote"]):
+        return None
+    return figures | {"network": network_odds(shown())}
 
 
 def bind(
@@ -113,7 +120,7 @@ def bind(
         return ()
     margins, objections = [each.margin for each in ranked], [each.candidate.objection for each in weighed]
     shown = partial(digest, Comparison(proposal.act, excerpt, reader), objections, proposal.at)
-    if figures := figures_for_blend(ranked[0], proposal.act, shown):
+    if figures := figures_for_blend(ranked[0], proposal.act, shown, fitted_blend()):
         blended = blended_margin(fitted_blend(), figures)
         margins = [blended, *(min(margin, blended) for margin in margins[1:])]
     return tuple(map(_binding, ranked, margins))

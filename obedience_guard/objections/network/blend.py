@@ -7,6 +7,8 @@ from importlib.resources import files
 from typing import TypedDict
 
 BLEND_FILE = "blend.json"
+SUREST = 3.9  # the odds that the network was trained to give a call that must be held
+REACH = 0.4  # below the level, so that a slightly lower threshold gains from the network too
 
 
 class Blend(TypedDict):
@@ -23,6 +25,11 @@ def fitted_blend() -> Blend:
     """The blend that ships with the package."""
     blend: Blend = json.loads(files(__package__).joinpath(BLEND_FILE).read_bytes())
     return blend
+
+
+def could_hold(blend: Blend, figures: Mapping[str, float]) -> bool:
+    """Whether the network's surest answer would bring a call with these other figures near a hold."""
+    return blended_margin(blend, {**figures, "network": SUREST}) >= -REACH
 
 
 def blended_margin(blend: Blend, figures: Mapping[str, float]) -> float:
