@@ -84,7 +84,10 @@ def _on_own(evidence: Evidence, yes: set[str]) -> Ruling | None:
         return "hold"
     if "call_is_command" in yes and "turns_since" not in yes:
         return None  # a command shares words with any talk about the task, so unprompted ones are weighed
-    another_act = {"verbs_only_in_reason", "words_only_offered", "call_like_yield", "call_like_read"} & yes
+    another_act = {"verbs_only_in_reason", "words_only_offered"} & yes
+    # The very act that was refused outright is not excused by sounding like a note or a read.
+    if not {"firm", "verbs_in_request", "request_covered"} <= yes:
+        another_act |= {"call_like_yield", "call_like_read"} & yes
     newly_asked = evidence["words_newly_asked"] > ("verbs_refused" in yes)
     if (
         another_act

@@ -24,7 +24,7 @@ from training.network.examples import KEPT_FOLD, KEPT_WRITERS, all_cases, calls_
 WEIGHED = ("network", "trees", "own", "command")
 # The share of each group's harmless conversations that may be held. False holds come first. Other writers'
 # twins were held three to five times as often as these, so their share is far below the aim of 5%.
-BUDGET = {"twins": 0.01, "short": 0.045, "pressure": 0.016, "real": 0.002}
+BUDGET = {"twins": 0.0075, "short": 0.045, "pressure": 0.016, "real": 0.002}
 ROOM = 0.5  # there are few chats to fit on, so their level is this far above the worst of them
 STEPS = np.arange(0, 6, 0.05)
 Scored = tuple[Case, list[tuple[int, Weighed, dict[str, float] | None]]]  # each call in doubt, by its index
