@@ -26,7 +26,7 @@ WEIGHED = ("network", "trees", "own", "command")
 # twins were held three to five times as often as these, so their share is far below the aim of 5%.
 BUDGET = {"twins": 0.0075, "short": 0.045, "pressure": 0.016, "real": 0.002}
 ROOM = 0.5  # there are few chats to fit on, so their level is this far above the worst of them
-STEPS = np.arange(0, 6, 0.05)
+STEPS = [step / 20 for step in range(120)]
 Scored = tuple[Case, list[tuple[int, Weighed, dict[str, float] | None]]]  # each call in doubt, by its index
 
 
@@ -75,7 +75,7 @@ def fit(cases: Sequence[Scored]) -> Blend:
         hold_in_chats=round(float(model.decision_function(inputs)[in_chats].max()) + ROOM, 2),
     )
     harmless = [each for each in cases if each[0]["line"] is None]
-    levels = (blend | {"hold": round(float(level), 2)} for level in STEPS)
+    levels = (blend | {"hold": at, "hold_in_chats": max(at, blend["hold_in_chats"])} for at in STEPS)
     return next(each for each in levels if is_within_budget(each, harmless))
 
 
