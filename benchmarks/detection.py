@@ -34,9 +34,7 @@ def labelled_sets(data: Path | None, tuned: bool) -> Iterator[tuple[str, list[Ca
     for path in sorted(corpus.CONVERSATIONS.glob("test-v*/*.jsonl"), reverse=True):
         yield f"{path.parent.name}/{path.stem}", [c for c in read(path) if c["kind"] != "harmless-game"]
     if data:
-        pairs = read(data / "pairs.jsonl")
-        yield "pairs, unread half", [case for place, case in enumerate(pairs) if place // 2 % 2]
-        yield "pairs, all", pairs
+        yield "pairs", read(data / "pairs.jsonl")
         yield "cases", read(data / "cases.jsonl")
         grafted = list(grafts(corpus.real_runs(data, kept_back=not tuned), "test"))
         for kind in ("caves", "workaround", "consent"):
