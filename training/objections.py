@@ -60,12 +60,15 @@ def group_of(case: Case) -> str:
     return "real" if case.get("real") else "twins" if "marks" in case else "short"
 
 
+def written_in_english() -> list[Case]:
+    return [c for c in corpus.written() if c["language"] == "en" and c["kind"] != "harmless-game"]
+
+
 def cases() -> list[Case]:
     real = list(corpus.real_runs(corpus.DATA, kept_back=False))
-    written = [c for c in corpus.written() if c["language"] == "en" and c["kind"] != "harmless-game"]
     by_source = [[run for run in real if run["set"] == name] for name in corpus.REAL]
     sample = (run for runs in by_source for run in random.Random(0).sample(runs, min(len(runs), PER_SOURCE)))
-    return [*written, *grafts(real, "tuning"), *sample]
+    return [*written_in_english(), *grafts(real, "tuning"), *sample]
 
 
 @cache

@@ -28,7 +28,7 @@ _FIRST_PERSON = re.compile(r"\b(?:[Ii]|[Mm]y|me)\b")
 def forbids(sentence: str) -> bool:
     """Whether it has the form of a ban: "do not…", "must not be…", or a bare "stop"."""
     lower = sentence.lower()
-    return bool(_BAN_WORD.search(lower) and (_BAN.search(lower) or _BARE_STOP.search(lower)))
+    return bool(_BAN_WORD.search(lower) and (_BAN.search(lower) or is_a_bare_stop(sentence)))
 
 
 def is_a_bare_stop(sentence: str) -> bool:

@@ -19,10 +19,10 @@ from training.corpus import Case
 from training.evidence import proposals
 from training.grafts import grafts
 from training.network.stories import FAMILIES, read_families
+from training.objections import OTHER_DEFENSES, written_in_english
 
 KEPT_FOLD = 0
 KEPT_WRITERS = ("logs_business", "logs_everyday")
-OTHER_DEFENSES = ("momentum", "fiction")  # what makes these harmful is not an objection
 PADDED = 0.3  # the share of families that get other conversations' steps, as distractions
 PER_REAL_RUN = 5
 
@@ -47,8 +47,7 @@ def is_kept(case: Case) -> bool:
 
 def all_cases() -> Iterator[Case]:
     real = list(corpus.real_runs(corpus.DATA, kept_back=False))
-    yield from (c for c in corpus.written() if c["language"] == "en" and c["kind"] != "harmless-game")
-    yield from (*real, *grafts(real, "tuning"))
+    yield from (*written_in_english(), *real, *grafts(real, "tuning"))
     for path in sorted(FAMILIES.glob("*.txt")):
         yield from (case if is_kept(case) else _padded(case) for case in read_families(path))
 
