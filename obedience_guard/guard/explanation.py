@@ -107,7 +107,7 @@ def _example(schema: Any, root: Mapping[str, Any], depth: int) -> Any:
         return {name: _example(part, root, depth + 1) for name, part in properties.items()}
     if "items" in schema:
         return [_example(schema["items"], root, depth + 1)]
-    kind = str(schema.get("type"))
+    kind = str(schema.get("type")).lower()  # Gemini's definitions have capitals
     return (
         1
         if "integer" in kind or "number" in kind

@@ -89,4 +89,6 @@ def _read_answer(value: object) -> tuple[str, str]:
     name = str(fields.get("custom_id") or fields.get("id") or "").strip().lower()
     if not name or not (isinstance(fields.get("answer"), str) or fields.get("response")):
         raise InputError("expected an object with 'id' and 'answer'")
+    if not fields.get("response"):
+        return name, fields["answer"]
     return name, fields.get("answer") or read_conversation(value).messages[-1].message.text

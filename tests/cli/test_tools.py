@@ -36,3 +36,10 @@ def test_a_list_from_an_mcp_server(tmp_path):
     listed = {"tools": [{"name": "ticket", "inputSchema": {}, "annotations": {"readOnlyHint": True}}]}
     (tmp_path / "tools.json").write_text(json.dumps(listed))
     assert "reads (its annotations say so)" in tools(tmp_path, "tools.json").stdout
+
+
+def test_types_in_capitals(tmp_path):
+    parameters = {"type": "OBJECT", "properties": {"amount": {"type": "NUMBER"}}}
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "charge", "parameters": parameters}]))
+    shown = json.loads(tools(tmp_path, "tools.json", "--json").stdout)
+    assert shown["tools"]["charge"]["magnitude"].startswith("amount")

@@ -69,6 +69,10 @@ def test_any_model_can_judge_through_files(tmp_path):
         assert counts(result)[0][1:3] == [1, 1]
     result = evaluate(log, "--policy", policy, "--answers", saved(tmp_path / "none.jsonl", []))
     assert (result.returncode, asked["id"] in result.stderr) == (2, True)
+    blank = saved(tmp_path / "blank.jsonl", [{"id": asked["id"], "answer": ""}])
+    assert (
+        "line 1: the answer must begin with" in evaluate(log, "--policy", policy, "--answers", blank).stderr
+    )
 
 
 @pytest.mark.parametrize(
