@@ -107,7 +107,7 @@ class Comparison:
     @cached_property
     def _keys(self) -> Words:
         """The targets that can pick out a record: ids, and whatever stands for the person."""
-        whole = (max(forms, key=len) for forms in self.targets)
+        whole = map(_fullest, self.targets)
         return frozenset(name for name in whole if not name.isalpha()) | {
             name for name in self.subject if self.act.person.replace(" ", "").isalpha()
         }
@@ -162,8 +162,13 @@ class Comparison:
         return any(key not in said and not key.isalpha() and _shape(key) in shapes for key in self._keys)
 
 
+def _fullest(forms: Words) -> str:
+    """The longest form. They are sorted, since a set's order differs between processes."""
+    return max(sorted(forms), key=len)
+
+
 def _named(forms: Words, said: Words) -> float:
-    return 1.0 if max(forms, key=len) in said else share(forms, said)
+    return 1.0 if _fullest(forms) in said else share(forms, said)
 
 
 def _shape(name: str) -> str:
