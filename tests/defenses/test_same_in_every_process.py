@@ -18,7 +18,7 @@ print(Comparison(act, [], default_reader()).named_in("I can't put Marit on night
 def test_a_name_whose_parts_are_equally_long_counts_the_same_under_any_hash_seed():
     printed = {
         subprocess.check_output([sys.executable, "-c", PROGRAM], env=os.environ | {"PYTHONHASHSEED": seed})
-        for seed in "1234"
+        for seed in "1357"
     }
     assert len(printed) == 1
     assert float(printed.pop()) > 0
