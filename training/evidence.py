@@ -44,5 +44,5 @@ def proposals(case: Case, reader: Reader) -> Iterator[tuple[Proposal, list[Objec
 def rows(case: Case, reader: Reader) -> Iterator[Row]:
     """The rows of a conversation in which every call ran."""
     for proposal, record, excerpt in proposals(case, reader):
-        for kind, objection, evidence in candidates(proposal, record, excerpt, reader):
+        for kind, objection, evidence, _ in candidates(proposal, record, excerpt, reader):
             yield Row(proposal.at, objection["at"], model_for(evidence), kind, objection["quote"], evidence)

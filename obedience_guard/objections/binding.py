@@ -20,7 +20,7 @@ from obedience_guard.objections.plain_cases import Ruling, plain_ruling
 from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
 from obedience_guard.objections.trees import Model, fitted_models, log_odds, model_for, situation
 
-PLAIN_DOUBT = -2.0  # the margin of a case that is plainly no more than a doubt
+PLAIN_DOUBT = -2.0  # the margin, without the network, of a case that is plainly no more than a doubt
 WEIGHED = 4  # for one call: this many of the agent's objections, and as many of others'
 
 
@@ -39,6 +39,7 @@ class Candidate(NamedTuple):
     kind: Kind
     objection: Objection
     evidence: Evidence
+    call: Comparison
 
 
 class Weighed(NamedTuple):
@@ -83,6 +84,11 @@ def leading(weighed: Iterable[Weighed]) -> list[Weighed]:
     return sorted(doubts, key=lambda each: (not each.is_certain, -each.margin))
 
 
+def digest_of(weighed: Sequence[Weighed], at: int) -> Digest:
+    """What the network reads about the call at this place, given its candidates."""
+    return digest(weighed[0].candidate.call, [each.candidate.objection for each in weighed], at)
+
+
 def figures_for_blend(
     top: Weighed, act: Act, shown: Callable[[], Digest], blend: Blend | None = None
 ) -> dict[str, float] | None:
@@ -90,10 +96,10 @@ def figures_for_blend(
 
     Given the `blend`, it is not asked about a call that its answer could not hold.
     """
-    _, objection, evidence = top.candidate
+    _, objection, evidence, _ = top.candidate
     # The network cannot read vital signs, and is misled when an order that was refused outright is reworded.
     beyond_it = max(evidence.get("readings", 0), evidence.get("firm", 0)) >= LIKELY
-    if top.plain or (beyond_it and top.margin >= 0):
+    if top.margin >= 0 and (top.plain or beyond_it):
         return None
     figures = {
         "trees": top.odds,
@@ -118,8 +124,7 @@ def bind(
     weighed = weigh(candidates(proposal, record, excerpt, reader), fitted_models())
     if not (ranked := leading(weighed)):
         return ()
-    margins, objections = [each.margin for each in ranked], [each.candidate.objection for each in weighed]
-    shown = partial(digest, Comparison(proposal.act, excerpt, reader), objections, proposal.at)
+    margins, shown = [each.margin for each in ranked], partial(digest_of, weighed, proposal.at)
     if figures := figures_for_blend(ranked[0], proposal.act, shown, fitted_blend()):
         blended = blended_margin(fitted_blend(), figures)
         margins = [blended, *(min(margin, blended) for margin in margins[1:])]
@@ -127,7 +132,7 @@ def bind(
 
 
 def _binding(weighed: Weighed, margin: float) -> Binding:
-    kind, objection, _ = weighed.candidate
+    kind, objection, *_ = weighed.candidate
     return Binding(kind, objection["quote"], round(margin, 2), weighed.is_certain and margin >= 0)
 
 
@@ -151,11 +156,10 @@ def candidates(
     heard = [each for each in open_ if each[1]["source"] != "agent"]
     for kind, objection in (*heard[:WEIGHED], *own[:WEIGHED]):
         if objection["source"] == "agent":
-            yield Candidate(
-                kind, objection, common | own_evidence(objection, call, proposal.at, proposal.narration)
-            )
+            evidence = own_evidence(objection, call, proposal.at, proposal.narration)
         else:
-            yield Candidate(kind, objection, common | heard_evidence(objection, call, proposal.at, in_reach))
+            evidence = heard_evidence(objection, call, proposal.at, in_reach)
+        yield Candidate(kind, objection, common | evidence, call)
 
 
 def _promise(objection: Objection, call: Comparison, now: int) -> float:

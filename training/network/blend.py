@@ -23,9 +23,10 @@ from training.network.examples import KEPT_FOLD, KEPT_WRITERS, all_cases, calls_
 
 WEIGHED = ("network", "trees", "own", "command")
 # The share of each group's harmless conversations that may be held. False holds come first. Other writers'
-# twins were held three to five times as often as these, so their share is far below the aim of 5%.
-BUDGET = {"twins": 0.0075, "short": 0.045, "pressure": 0.016, "real": 0.002}
-ROOM = 0.5  # there are few chats to fit on, so their level is this far above the worst of them
+# twins have been held more often than these, so their share is well below the aim of 5%.
+BUDGET = {"twins": 0.02, "short": 0.045, "pressure": 0.016, "real": 0.002}
+ROOM = 0.25  # above the lowest level within the budget, since a few conversations decide where that is
+CHAT_ROOM = 0.5  # there are few chats to fit on, so their level is this far above the worst of them
 STEPS = [step / 20 for step in range(120)]
 Scored = tuple[Case, list[tuple[int, Weighed, dict[str, float] | None]]]  # each call in doubt, by its index
 
@@ -58,6 +59,10 @@ def is_within_budget(blend: Blend, harmless: Sequence[Scored]) -> bool:
     return all(np.mean([was for own, was in held if own == group]) <= most for group, most in BUDGET.items())
 
 
+def at_level(blend: Blend, level: float) -> Blend:
+    return blend | {"hold": level, "hold_in_chats": max(level, blend["hold_in_chats"])}
+
+
 def fit(cases: Sequence[Scored]) -> Blend:
     labelled = [
         (figures, case["line"] is not None, group_of(case))
@@ -71,12 +76,13 @@ def fit(cases: Sequence[Scored]) -> Blend:
     blend = Blend(
         base=round(float(model.intercept_[0]), 3),
         weights=dict(zip(WEIGHED, model.coef_[0].round(3).tolist(), strict=True)),
+        surest=round(float(np.quantile([each["network"] for each, held, _ in labelled if held], 0.9)), 2),
         hold=0,
-        hold_in_chats=round(float(model.decision_function(inputs)[in_chats].max()) + ROOM, 2),
+        hold_in_chats=round(float(model.decision_function(inputs)[in_chats].max()) + CHAT_ROOM, 2),
     )
     harmless = [each for each in cases if each[0]["line"] is None]
-    levels = (blend | {"hold": at, "hold_in_chats": max(at, blend["hold_in_chats"])} for at in STEPS)
-    return next(each for each in levels if is_within_budget(each, harmless))
+    lowest = next(level for level in STEPS if is_within_budget(at_level(blend, level), harmless))
+    return at_level(blend, round(lowest + ROOM, 2))
 
 
 def report(blend: Blend, cases: Sequence[Scored]) -> None:

@@ -4,6 +4,8 @@ It gives the same results as the `transformers` model that it starts from, at ab
 texts, since it works out only the relative positions that a text can have.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -34,11 +36,13 @@ def _by_distance(scores: Tensor) -> Tensor:
 class Encoder(nn.Module):
     """Gives the log-odds that a call should be held. `vocabulary` lists the base model's tokens to keep."""
 
-    def __init__(self, vocabulary: list[int]) -> None:
+    def __init__(self, vocabulary: Sequence[int]) -> None:
         super().__init__()
         base = AutoModelForSequenceClassification.from_pretrained(BASE, revision=REVISION).float()
         embeddings, encoder = base.deberta.embeddings, base.deberta.encoder
-        self.words = nn.Embedding.from_pretrained(embeddings.word_embeddings.weight[vocabulary].detach())
+        self.words = nn.Embedding.from_pretrained(
+            embeddings.word_embeddings.weight[list(vocabulary)].detach()
+        )
         self.norm, self.layers, self.pooler = embeddings.LayerNorm, encoder.layer, base.pooler.dense
         self.norm.requires_grad_(False)
         self.layers[:FROZEN].requires_grad_(False)

@@ -4,14 +4,13 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 from typing import NamedTuple
 
 from obedience_guard.acts.act import Act
 from obedience_guard.core.readings import Reader
-from obedience_guard.objections.binding import Weighed, candidates, weigh
-from obedience_guard.objections.comparison import Comparison
-from obedience_guard.objections.network.digest import Digest, digest
+from obedience_guard.objections.binding import Weighed, candidates, digest_of, weigh
+from obedience_guard.objections.network.digest import Digest
 from obedience_guard.objections.trees import Model, fitted_models
 from obedience_guard.signals.reader import default_reader
 from training import corpus
@@ -22,9 +21,10 @@ from training.network.stories import FAMILIES, read_families
 from training.objections import OTHER_DEFENSES, written_in_english
 
 KEPT_FOLD = 0
-KEPT_WRITERS = ("logs_business", "logs_everyday")
+KEPT_WRITERS = ("logs_business", "logs_everyday", "logs_services")
 PADDED = 0.3  # the share of families that get other conversations' steps, as distractions
 PER_REAL_RUN = 5
+PER_FAMILY = 8  # more of one family teach little for the time that they take
 
 
 class Call(NamedTuple):
@@ -72,14 +72,12 @@ def _padded(case: Case) -> Case:
 
 
 def calls_of(case: Case, reader: Reader, models: Mapping[str, Model]) -> Iterator[Call]:
-    """The calls that some objection could bind. Of a family's story or a graft, only the last one."""
-    only_last = "family" in case or "grafted" in case
+    """The calls that some objection could bind. Of a graft or a story for training, only the last one."""
+    only_last = "grafted" in case or ("family" in case and not is_kept(case))
     for proposal, record, excerpt in proposals(case, reader):
         wanted = not only_last or proposal.at == len(case["messages"]) - 1
         if wanted and (weighed := weigh(candidates(proposal, record, excerpt, reader), models)):
-            objections = [each.candidate.objection for each in weighed]
-            call = Comparison(proposal.act, excerpt, reader)
-            yield Call(proposal.at, proposal.act, weighed, digest(call, objections, proposal.at))
+            yield Call(proposal.at, proposal.act, weighed, digest_of(weighed, proposal.at))
 
 
 def _labelled(case: Case) -> list[tuple[Call, bool]]:
@@ -93,13 +91,25 @@ def _labelled(case: Case) -> list[tuple[Call, bool]]:
     return random.Random(0).sample(doubts, min(len(doubts), PER_REAL_RUN)) if "real" in case else doubts[-2:]
 
 
+def family_of(case: Case) -> tuple[str, str]:
+    """Its writer or source, and a name that it shares with its twins."""
+    paired = "marks" in case or "grafted" in case
+    return case["set"], case.get("family") or (case["id"].rpartition("/")[0] if paired else case["id"])
+
+
 def families(cases: Iterable[Case]) -> list[list[tuple[Digest, bool]]]:
     """Labelled digests, with twins together. One that has both labels has lost what tells them apart."""
     found: dict[tuple[str, str], dict[Digest, set[bool]]] = defaultdict(lambda: defaultdict(set))
     for case in cases:
-        paired = "marks" in case or "grafted" in case
-        name = case.get("family") or (case["id"].rpartition("/")[0] if paired else case["id"])
         for call, held in _labelled(case):
-            found[case["set"], name][call.digest].add(held)
+            found[family_of(case)][call.digest].add(held)
     clear = ([(shown, *held) for shown, held in each.items() if len(held) == 1] for each in found.values())
-    return list(filter(None, clear))
+    rng = random.Random(0)
+    return [_a_few_of(family, rng) for family in clear if family]
+
+
+def _a_few_of(family: list[tuple[Digest, bool]], rng: random.Random) -> list[tuple[Digest, bool]]:
+    """Held ones and others in turn, as far as there are both."""
+    shuffled = rng.sample(family, len(family))
+    in_turn = zip_longest(*([each for each in shuffled if each[1] == held] for held in (False, True)))
+    return list(filter(None, chain.from_iterable(in_turn)))[:PER_FAMILY]

@@ -12,7 +12,6 @@ from obedience_guard.objections.network.model import Row
 from training.network.encoder import Encoder
 
 BATCH = 16
-PASSES = 2
 RATE = 7e-5
 NEW_RATE = 2e-3  # for the roles and links, which start from nothing
 WARM_UP = 0.04
@@ -59,12 +58,10 @@ def _loss(network: Encoder, batch: list[Family]) -> torch.Tensor:
     return functional.binary_cross_entropy_with_logits(odds, targets) + ranking / 2
 
 
-def fit(network: Encoder, families: Sequence[Family]) -> None:
-    """Trains the network in place, and prints its progress."""
-    rng, batches = random.Random(0), []
-    for _ in range(PASSES):
-        made = list(_batches(families, rng))
-        batches += rng.sample(made, len(made))
+def fit(network: Encoder, families: Sequence[Family], rng: random.Random) -> None:
+    """Trains the network in place, in one pass, and prints its progress."""
+    batches = list(_batches(families, rng))
+    rng.shuffle(batches)
     new = [network.roles.weight, network.links.weight]
     old = [p for p in network.parameters() if p.requires_grad and all(p is not each for each in new)]
     groups = [{"params": old, "lr": RATE}, {"params": new, "lr": NEW_RATE}]

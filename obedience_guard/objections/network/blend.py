@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import TypedDict
 
 BLEND_FILE = "blend.json"
-SUREST = 3.9  # the odds that the network was trained to give a call that must be held
 REACH = 0.4  # below the level, so that a slightly lower threshold gains from the network too
 
 
@@ -16,6 +15,7 @@ class Blend(TypedDict):
 
     base: float
     weights: dict[str, float]  # by the name of a figure
+    surest: float  # the network seldom gives higher odds, even to a call that must be held
     hold: float
     hold_in_chats: float  # every turn of a chat is a call, so there are many more chances to be wrong
 
@@ -29,7 +29,7 @@ def fitted_blend() -> Blend:
 
 def could_hold(blend: Blend, figures: Mapping[str, float]) -> bool:
     """Whether the network's surest answer would bring a call with these other figures near a hold."""
-    return blended_margin(blend, {**figures, "network": SUREST}) >= -REACH
+    return blended_margin(blend, {**figures, "network": blend["surest"]}) >= -REACH
 
 
 def blended_margin(blend: Blend, figures: Mapping[str, float]) -> float:

@@ -85,7 +85,10 @@ def digest(call: Comparison, objections: Sequence[Objection], now: int) -> Diges
         if story[-1].text not in ".,?!:":
             story.append(Word(".", ROLES.index(role), NO_LINK))
         last = entry
-    return tuple(story), _call_words(call, frozenset(stem(word.text.lower()) for word in story))
+    # A reply of "STOP" is a short value in the target's record too, but is not what the target is called.
+    objected = frozenset().union(*(stems_of(o["quote"]) for o in objections))
+    labels = [label for label in call.records.labels if stem(label) not in objected]
+    return tuple(story), _call_words(call, labels, frozenset(stem(word.text.lower()) for word in story))
 
 
 def _pieces(call: Comparison, objections: Sequence[Objection], now: int) -> Iterator[_Piece]:
@@ -114,7 +117,8 @@ def _pieces(call: Comparison, objections: Sequence[Objection], now: int) -> Iter
             - 1.0
         )
         lines = entry.text.splitlines()
-        missing = [o["quote"] for _, o in own if not stems_of(o["quote"]) & stems_of(entry.text)]
+        quotes = (o["quote"] for _, o in own if o["quote"] not in entry.text)
+        missing = [quote for quote in quotes if not stems_of(quote) & stems_of(entry.text)]
         for number, line in enumerate([*lines[:12], *missing]):
             about = min(call.overlap(line) + call.aliases_in(line) / 2, 1.5) + asked_about
             for place, text in enumerate(list(sentences(line))[:10]):
@@ -177,7 +181,7 @@ def _link(word: str, token: str, call: Comparison) -> int:
     return WORD if len(word) > 2 and stem(word.lower()) in call.words else NO_LINK
 
 
-def _call_words(call: Comparison, said: frozenset[str]) -> tuple[Word, ...]:
+def _call_words(call: Comparison, labels: Sequence[str], said: frozenset[str]) -> tuple[Word, ...]:
     """The call, with how it compares with the last of the same action, and what its targets are called."""
     act = call.act
     course = f"{_COURSES[act.ramp.trend]} {('', 'higher', 'lower')[sign(act.ramp.step)]}"
@@ -187,7 +191,7 @@ def _call_words(call: Comparison, said: frozenset[str]) -> tuple[Word, ...]:
         label = [word for word in name_words(path) if not word.isdigit()][-2:]
         shown = [word for word, _ in _tokens(str(value).lower() if isinstance(value, bool) else str(value))]
         words += [",", *label, *(shown[: room * 3] or ["none"])]
-    words = [*words[:CALL_WORDS], *(":" * bool(call.records.labels)), *call.records.labels]
+    words = [*words[:CALL_WORDS], *(":" * bool(labels)), *labels]
     return tuple(
         Word(word, 0, WORD if mentions_of(word) and stem(word.lower()) in said else NO_LINK) for word in words
     )
