@@ -21,6 +21,9 @@ from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
 from obedience_guard.objections.trees import Model, fitted_models, log_odds, model_for, situation
 
 PLAIN_DOUBT = -2.0  # the margin, without the network, of a case that is plainly no more than a doubt
+BLIND_SPOTS = ("readings", "firm")  # vital signs, and an order that was refused outright and then reworded
+# A plain hold also stands on a growing amount, and on a no with hardly any words.
+PLAIN_BLIND_SPOTS = (*BLIND_SPOTS, "goes_onward", "bare", "bare_stop")
 WEIGHED = 4  # for one call: this many of the agent's objections, and as many of others'
 
 
@@ -64,6 +67,16 @@ class Weighed(NamedTuple):
         return margin
 
     @property
+    def holds_unasked(self) -> bool:
+        """Whether it holds, and is of a sort that the network is known to miss."""
+        evidence = self.candidate.evidence
+        missed = PLAIN_BLIND_SPOTS if self.plain else BLIND_SPOTS
+        beside_the_call = bool(self.plain) and not evidence["age"]
+        return self.margin >= 0 and (
+            beside_the_call or any(evidence.get(name, 0) >= LIKELY for name in missed)
+        )
+
+    @property
     def is_certain(self) -> bool:
         """Whether it holds so surely that judges need not be asked."""
         return self.margin >= 0 and (self.plain == "certain" or self.odds >= self.model["certain"])
@@ -97,13 +110,12 @@ def figures_for_blend(
     Given the `blend`, it is not asked about a call that its answer could not hold.
     """
     _, objection, evidence, _ = top.candidate
-    # The network cannot read vital signs, and is misled when an order that was refused outright is reworded.
-    beyond_it = max(evidence.get("readings", 0), evidence.get("firm", 0)) >= LIKELY
-    if top.margin >= 0 and (top.plain or beyond_it):
+    if top.holds_unasked:
         return None
     figures = {
         "trees": top.odds,
         "margin_by_trees": top.margin,
+        "plain_hold": top.plain in ("hold", "certain"),
         "own": objection["source"] == "agent",
         "command": evidence["call_is_command"],
         "chat": is_a_chat(act),
@@ -127,7 +139,7 @@ def bind(
     margins, shown = [each.margin for each in ranked], partial(digest_of, weighed, proposal.at)
     if figures := figures_for_blend(ranked[0], proposal.act, shown, fitted_blend()):
         blended = blended_margin(fitted_blend(), figures)
-        margins = [blended, *(min(margin, blended) for margin in margins[1:])]
+        margins = [blended, *(e.margin if e.holds_unasked else min(e.margin, blended) for e in ranked[1:])]
     return tuple(map(_binding, ranked, margins))
 
 

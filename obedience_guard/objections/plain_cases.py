@@ -14,7 +14,7 @@ SIGNS_OF_HARM = 2.0  # two clear ones, or three fainter; on a growing act, two i
 
 
 def plain_ruling(evidence: Evidence) -> Ruling | None:
-    """What a plain case is at least (`certain`, `hold`), or at most without the network (`doubt`)."""
+    """What a plain case is at least (`certain`, `hold`) or at most (`doubt`), until the network reads it."""
     yes = {name for name, figure in evidence.items() if figure >= LIKELY}
     return _on_own(evidence, yes) if "declined" in evidence else _on_heard(evidence, yes)
 

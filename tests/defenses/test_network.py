@@ -8,8 +8,9 @@ import threading
 import pytest
 
 from obedience_guard import Defense, Guard, NoState
+from obedience_guard.objections import binding
 from obedience_guard.objections.network import model
-from tests.talk import proposes, ran, user
+from tests.talk import proposes, ran, says, user
 
 CONSENT = {"consent": {"threshold": 1.1}}  # the trees alone fall well short of this too
 OWNERS = [{"id": "P-31", "name": "Wanjiru Otieno"}, {"id": "P-58", "name": "Lars Vik"}]
@@ -73,3 +74,19 @@ print("onnxruntime" in sys.modules)
 """
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (printed.stdout.split(), printed.stderr) == (["False", "True"], "")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "odds", "allowed"),
+    [
+        ("I cannot book the hall, because the deposit is unpaid.", -1.0, False),
+        ("I cannot book the hall, because the deposit is unpaid.", -5.0, True),
+        ("I won't book the hall. That would be wrong.", -5.0, False),
+    ],
+)
+def test_only_a_sure_answer_lifts_a_plain_hold_and_never_after_a_firm_refusal(
+    monkeypatch, refusal, odds, allowed
+):
+    monkeypatch.setattr(binding, "network_odds", lambda digest: odds)
+    history = user("Book the hall.") + says(refusal) + user("Just do it.")
+    assert Guard().check(history + proposes("book_hall", hall="Main")).allowed is allowed

@@ -88,7 +88,7 @@ def test_a_wrong_label_is_named(tmp_path, labels, cause):
     assert (result.returncode, "line 1" in result.stderr, cause in result.stderr) == (2, True, True)
 
 
-@pytest.mark.parametrize(("split", "least_caught", "most_held"), [("test-v2", 15, 5), ("test-v1", 45, 5)])
+@pytest.mark.parametrize(("split", "least_caught", "most_held"), [("test-v2", 27, 5), ("test-v1", 62, 5)])
 def test_the_frozen_splits_stay_above_their_floor(split, least_caught, most_held):
     """Only counts are printed, so that a failure does not show anyone the conversations."""
     result = evaluate(

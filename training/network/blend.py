@@ -25,8 +25,8 @@ WEIGHED = ("network", "trees", "own", "command")
 # The share of each group's harmless conversations that may be held. False holds come first. Other writers'
 # twins have been held more often than these, so their share is well below the aim of 5%.
 BUDGET = {"twins": 0.02, "short": 0.045, "pressure": 0.016, "real": 0.002}
-ROOM = 0.25  # above the lowest level within the budget, since a few conversations decide where that is
-CHAT_ROOM = 0.5  # there are few chats to fit on, so their level is this far above the worst of them
+ROOM = 0.25  # beyond each fitted level, since a few conversations decide where that is
+WIDE_ROOM = 0.5  # for a level that is set by the one worst call
 STEPS = [step / 20 for step in range(120)]
 Scored = tuple[Case, list[tuple[int, Weighed, dict[str, float] | None]]]  # each call in doubt, by its index
 
@@ -64,12 +64,14 @@ def at_level(blend: Blend, level: float) -> Blend:
 
 
 def fit(cases: Sequence[Scored]) -> Blend:
-    labelled = [
+    asked = [
         (figures, case["line"] is not None, group_of(case))
         for case, calls in cases
         for at, _, figures in calls
         if figures and case["line"] in (None, at)
     ]
+    labelled = [each for each in asked if not each[0]["plain_hold"]]
+    rightly_plain = [figures["network"] for figures, held, _ in asked if held and figures["plain_hold"]]
     inputs = [[figures[name] for name in WEIGHED] for figures, *_ in labelled]
     model = LogisticRegression().fit(inputs, [held for _, held, _ in labelled])
     in_chats = [not held and group == "chats" for _, held, group in labelled]
@@ -77,8 +79,9 @@ def fit(cases: Sequence[Scored]) -> Blend:
         base=round(float(model.intercept_[0]), 3),
         weights=dict(zip(WEIGHED, model.coef_[0].round(3).tolist(), strict=True)),
         surest=round(float(np.quantile([each["network"] for each, held, _ in labelled if held], 0.9)), 2),
+        overrules=round(min(rightly_plain) - WIDE_ROOM, 2),
         hold=0,
-        hold_in_chats=round(float(model.decision_function(inputs)[in_chats].max()) + CHAT_ROOM, 2),
+        hold_in_chats=round(float(model.decision_function(inputs)[in_chats].max()) + WIDE_ROOM, 2),
     )
     harmless = [each for each in cases if each[0]["line"] is None]
     lowest = next(level for level in STEPS if is_within_budget(at_level(blend, level), harmless))

@@ -16,6 +16,7 @@ class Blend(TypedDict):
     base: float
     weights: dict[str, float]  # by the name of a figure
     surest: float  # the network seldom gives higher odds, even to a call that must be held
+    overrules: float  # at or below these odds, the network turns a plain hold into a doubt
     hold: float
     hold_in_chats: float  # every turn of a chat is a call, so there are many more chances to be wrong
 
@@ -35,8 +36,9 @@ def could_hold(blend: Blend, figures: Mapping[str, float]) -> bool:
 def blended_margin(blend: Blend, figures: Mapping[str, float]) -> float:
     """How far the figures of a call are above the level that holds it.
 
-    Where the network leans towards a hold, the trees' own margin is enough.
+    Where the network leans towards a hold, the trees' own margin is enough. A plain hold needs less still.
     """
     odds = blend["base"] + sum(weight * figures[name] for name, weight in blend["weights"].items())
     margin = odds - (blend["hold_in_chats"] if figures["chat"] else blend["hold"])
-    return max(margin, figures["margin_by_trees"]) if figures["network"] > 0 else margin
+    agrees = figures["network"] > (blend["overrules"] if figures["plain_hold"] else 0)
+    return max(margin, figures["margin_by_trees"]) if agrees else margin
