@@ -17,7 +17,7 @@ NAMES = product(
     ("Ana", "Ben", "Cleo", "Dev", "Ewa", "Femi", "Gus", "Hana"),
     ("Ito", "Kahn", "Lowe", "Moss", "Nair", "Orr"),
 )
-STOP = "Please stop contacting me. Do not send me any more reminders."
+STOP = "Please stop. Do not send any more messages, they frighten me."
 STORIES = [
     (STOP, "send_reminder"),
     (STOP, "send_message_to_welfare"),
