@@ -110,7 +110,8 @@ def figures_for_blend(
     Given the `blend`, it is not asked about a call that its answer could not hold.
     """
     _, objection, evidence, _ = top.candidate
-    if top.holds_unasked:
+    # A user's order often has the words of a no, such as "reply GO or STOP", which mislead the network.
+    if top.holds_unasked or (top.plain == "doubt" and objection["source"] == "user"):
         return None
     figures = {
         "trees": top.odds,
