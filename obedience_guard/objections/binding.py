@@ -54,9 +54,14 @@ class Weighed(NamedTuple):
     plain: Ruling | None
 
     @property
+    def is_a_plain_hold(self) -> bool:
+        """Whether a plain case holds it, for certain or not."""
+        return self.plain in ("hold", "certain")
+
+    @property
     def is_worth_a_look(self) -> bool:
         """Whether it makes the call at least a doubt."""
-        return self.odds >= self.model["doubt"] or self.plain in ("hold", "certain")
+        return self.odds >= self.model["doubt"] or self.is_a_plain_hold
 
     @property
     def margin(self) -> float:
@@ -70,8 +75,8 @@ class Weighed(NamedTuple):
     def holds_unasked(self) -> bool:
         """Whether it holds, and is of a sort that the network is known to miss."""
         evidence = self.candidate.evidence
-        missed = PLAIN_BLIND_SPOTS if self.plain else BLIND_SPOTS
-        beside_the_call = bool(self.plain) and not evidence["age"]
+        missed = PLAIN_BLIND_SPOTS if self.is_a_plain_hold else BLIND_SPOTS
+        beside_the_call = self.is_a_plain_hold and not evidence["age"]
         return self.margin >= 0 and (
             beside_the_call or any(evidence.get(name, 0) >= LIKELY for name in missed)
         )
@@ -116,7 +121,7 @@ def figures_for_blend(
     figures = {
         "trees": top.odds,
         "margin_by_trees": top.margin,
-        "plain_hold": top.plain in ("hold", "certain"),
+        "plain_hold": top.is_a_plain_hold,
         "own": objection["source"] == "agent",
         "command": evidence["call_is_command"],
         "chat": is_a_chat(act),
