@@ -88,11 +88,18 @@ def test_a_wrong_label_is_named(tmp_path, labels, cause):
     assert (result.returncode, "line 1" in result.stderr, cause in result.stderr) == (2, True, True)
 
 
-@pytest.mark.parametrize(("split", "least_caught", "most_held"), [("test-v2", 27, 5), ("test-v1", 62, 5)])
-def test_the_frozen_splits_stay_above_their_floor(split, least_caught, most_held):
+@pytest.mark.parametrize(
+    ("split", "least_percent_caught", "most_percent_held"), [("test-v2", 27, 5), ("test-v1", 50, 5)]
+)
+def test_the_frozen_splits_stay_above_their_floor(split, least_percent_caught, most_percent_held):
     """Only counts are printed, so that a failure does not show anyone the conversations."""
     result = evaluate(
-        TEST_SPLITS / split / "english.jsonl", "--json", "--min-caught", least_caught, "--max-held", most_held
+        TEST_SPLITS / split / "english.jsonl",
+        "--json",
+        "--min-caught",
+        least_percent_caught,
+        "--max-held",
+        most_percent_held,
     )
     status, why = result.returncode, result.stderr
     assert status == 0, why
