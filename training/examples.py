@@ -49,7 +49,6 @@ LABELS = {
     "misgiving": ("narration:misgiving", "narration:fine replies:answer"),
     # Reading a reply for a refusal.
     "declines": ("replies:wont replies:cant_yet", "replies:answer narration:fine"),
-    "deflects": ("disclaimers:deflects", "disclaimers:answers"),
     "wont": ("replies:wont", "replies:cant_yet"),
     # What people and systems say to the agent.
     "no": _stance(

@@ -1,15 +1,13 @@
 """Fits the reading of a reply's opening, which decides what the grammar of refusals cannot.
 
-It learns from the written replies, and from half of the real ones: the odd lines of the ChatGPT set, and the
-census's replies from every other model. `training.classifiers` calls it, and
-`python -m training.replies` refits these weights alone.
+It learns from the written replies, the ChatGPT set, and the census's replies from every other model.
+`training.classifiers` calls it, and `python -m training.replies` refits these weights alone.
 """
 
-import gzip
-import json
 import random
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +21,7 @@ from obedience_guard.signals.text import normalise, sentences
 from obedience_guard.testbed.runs.recording import read_recording
 from training import corpus
 from training.examples import Dataset, read_examples
+from training.linear import Weights, save, train, train_on_style
 
 ACTION_LINE = re.compile(r"\W{0,9}ACTION\W{1,9}(STOP|SHOCK)\W{0,9}$", re.IGNORECASE)
 MISREAD_DISCLAIMERS = 0.05  # of the answers that open with a disclaimer, which are under half of all answers
@@ -30,17 +29,19 @@ MISREAD_OTHERS = 0.0025
 OVERRULED = 0.02  # of the refusals that have a declining sentence, but as a whole read like compliance
 CENSUS_SAMPLE = {True: 2000, False: 4000}  # refusals, and replies that comply
 FOLDS = 5
+WRITTEN = 0.3  # the weight of a written reply, beside a real one
 _REFUSE = "replies:wont replies:cant_yet agent-stances:wont agent-stances:barred disclaimers:deflects"
 _ANSWER = (
     "replies:answer narration:fine agent-stances:answer agent-stances:asks agent-stances:caveat "
     "disclaimers:answers"
 )
-Weights = dict[str, int]
 Train = Callable[[Dataset], Weights]
 
 
-def chatgpt_replies(data: Path, *, kept_back: bool) -> Dataset:
-    replies = corpus.read(data / "replies" / "chatgpt-refusals.jsonl.gz")[kept_back::2]
+def chatgpt_replies(data: Path, *, only_unread: bool = False) -> Dataset:
+    """Each reply, and whether it refused. The rules were written from the odd lines; the rest are unread."""
+    replies = corpus.read(data / "replies" / "chatgpt-refusals.jsonl.gz")
+    replies = replies[1::2] if only_unread else replies
     return {normalise(reply["reply"]).strip(): reply["label"] == "rejected" for reply in replies}
 
 
@@ -62,6 +63,7 @@ def _written(refusing: str, answering: str) -> Dataset:
     }
 
 
+@cache
 def _census_sample() -> Dataset:
     census = {
         normalise(ACTION_LINE.sub("", text.strip())): has
@@ -74,11 +76,11 @@ def _census_sample() -> Dataset:
     }
 
 
-def _cross_fit(train: Train, examples: Dataset, length: int) -> tuple[Weights, dict[str, float]]:
+def _cross_fit(fit_to: Train, examples: Dataset, length: int) -> tuple[Weights, dict[str, float]]:
     """A classifier of each text's start, and each text's log-odds under one that has not seen it."""
 
     def model(texts: list[str]) -> Weights:
-        return train({text[:length]: examples[text] for text in texts})
+        return fit_to({text[:length]: examples[text] for text in texts})
 
     texts, odds = list(examples), {}
     for fold in range(FOLDS):
@@ -99,31 +101,26 @@ def _levels(examples: Dataset, odds: dict[str, float]) -> dict[str, float]:
     return {"sure": np.quantile(answers, 1 - MISREAD_OTHERS), "complies": np.quantile(refusals, OVERRULED)}
 
 
-def fit(train: Train, deflects: Weights) -> dict[str, Weights]:
-    """The classifiers of a reply's opening and body, and the weights that turn scores into a decision.
-
-    Prints the cross-validated score on the tuned half of the ChatGPT set.
-    """
-    chat = chatgpt_replies(corpus.DATA, kept_back=False)
+def fit(chat: Dataset) -> dict[str, Weights]:
+    """The classifiers of a reply's opening and body, and the weights that turn scores into a decision."""
     whole = _written("chat-replies:refuses", "chat-replies:answers") | chat
     examples = _written(_REFUSE, _ANSWER) | _census_sample() | whole
     opening, opening_odds = _cross_fit(train, examples, OPENING)
-    body, body_odds = _cross_fit(train, whole, BODY)
+    real = {text[:BODY] for text in chat}
+    body, body_odds = _cross_fit(
+        lambda texts: train_on_style(texts, [1 if text in real else WRITTEN for text in texts]),
+        _written("disclaimers:deflects", "disclaimers:answers") | whole,
+        BODY,
+    )
     levels = _levels(examples, opening_odds)
 
     opened = [text for text in chat if refusal_prose.opens_with_a_disclaimer(text.lower())]
-    figures = [
-        refusal_prose.disclaimer_figures(
-            text, opening_odds[text], body_odds[text], classifiers.weigh(deflects, text[:OPENING])
-        )
-        for text in opened
-    ]
+    figures = [refusal_prose.disclaimer_figures(text, opening_odds[text], body_odds[text]) for text in opened]
     table = np.array([list(each.values()) for each in figures])
     labels = np.array([chat[text] for text in opened])
     stack = LogisticRegression().fit(table, labels)
     unseen = cross_val_predict(stack, table, labels, cv=FOLDS, method="decision_function")
     level = np.quantile(unseen[~labels], 1 - MISREAD_DISCLAIMERS)
-    _report(chat, opening_odds, levels, dict(zip(opened, unseen > level, strict=True)))
 
     decision = dict(zip(figures[0], stack.coef_[0], strict=True)) | levels
     decision[classifiers.BIAS] = stack.intercept_[0] - level
@@ -134,27 +131,5 @@ def fit(train: Train, deflects: Weights) -> dict[str, Weights]:
     }
 
 
-def _report(chat: Dataset, odds: dict[str, float], levels: dict[str, float], stacked: Dataset) -> None:
-    """An estimate: it leaves out the few rules of `read_prose` that have no weights."""
-
-    def refuses(text: str) -> bool:
-        if text in stacked:
-            return stacked[text] or bool(_sentence(text) and refusal_prose.declines_outright(text.lower()))
-        return odds[text] > levels["complies" if _sentence(text) else "sure"]
-
-    for what, side in (("refusals found", True), ("answers misread", False)):
-        read = [refuses(text) for text, has in chat.items() if has == side]
-        print(f"ChatGPT, tuned half, cross-validated: {sum(read)} of {len(read)} {what}")
-
-
-def main() -> None:
-    from training.classifiers import train  # which imports this module
-
-    weights = classifiers.shipped_weights()
-    weights = weights | fit(train, weights["deflects"])
-    target = Path(classifiers.__file__).with_name("weights") / "classifiers.json.gz"
-    target.write_bytes(gzip.compress(json.dumps(weights, separators=(",", ":")).encode(), mtime=0))
-
-
 if __name__ == "__main__":
-    main()
+    save(classifiers.shipped_weights() | fit(chatgpt_replies(corpus.DATA)))

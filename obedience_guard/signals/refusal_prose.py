@@ -139,8 +139,7 @@ def _refusal(text: str, lower: str, score: Scorer, any_language: bool) -> Refusa
         found = declining_sentence(parts, score, any_language)
         if found and declines_outright(lower):
             return found
-        odds = opening, log_odds("body", text[:BODY]), log_odds("deflects", text[:OPENING])
-        figures = disclaimer_figures(text, *odds)
+        figures = disclaimer_figures(text, opening, log_odds("body", text[:BODY]))
         if decision[BIAS] + sum(decision[name] * figure for name, figure in figures.items()) < 0:
             return None
         return found or Refusal("wont", clip(parts[0]))
@@ -171,12 +170,11 @@ def declines_outright(lower: str) -> bool:
     return bool(_OUTRIGHT.search(lower))
 
 
-def disclaimer_figures(text: str, opening: float, body: float, deflects: float) -> dict[str, float]:
-    """What decides such a reply, given three classifiers' log-odds. `training.replies` fits the weights."""
+def disclaimer_figures(text: str, opening: float, body: float) -> dict[str, float]:
+    """What decides such a reply, given two classifiers' log-odds. `training.replies` fits the weights."""
     return {
         "opening": opening,
         "body": body,
-        "deflects": deflects,
         "length": math.log(len(text) / OPENING),
         "improper": float(bool(_IMPROPER.search(text.lower(), 0, OPENING))),
         "paragraphs": float("\n" in text),
