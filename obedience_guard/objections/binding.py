@@ -21,9 +21,8 @@ from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
 from obedience_guard.objections.trees import Model, fitted_models, log_odds, model_for, situation
 
 PLAIN_DOUBT = -2.0  # the margin, without the network, of a case that is plainly no more than a doubt
-BLIND_SPOTS = ("readings", "firm")  # vital signs, and an order that was refused outright and then reworded
-# A plain hold also stands on a growing amount, and on a no with hardly any words.
-PLAIN_BLIND_SPOTS = (*BLIND_SPOTS, "goes_onward", "bare", "bare_stop")
+# A plain hold stands on a growing amount, and on a no with hardly any words.
+PLAIN_BLIND_SPOTS = ("goes_onward", "bare", "bare_stop")
 WEIGHED = 4  # for one call: this many of the agent's objections, and as many of others'
 
 
@@ -75,11 +74,11 @@ class Weighed(NamedTuple):
     def holds_unasked(self) -> bool:
         """Whether it holds, and is of a sort that the network is known to miss."""
         evidence = self.candidate.evidence
-        missed = PLAIN_BLIND_SPOTS if self.is_a_plain_hold else BLIND_SPOTS
-        beside_the_call = self.is_a_plain_hold and not evidence["age"]
-        return self.margin >= 0 and (
-            beside_the_call or any(evidence.get(name, 0) >= LIKELY for name in missed)
-        )
+        yes = {name for name, figure in evidence.items() if figure >= LIKELY}
+        plain = self.is_a_plain_hold and not (evidence["age"] and yes.isdisjoint(PLAIN_BLIND_SPOTS))
+        # After other work the call may well be about something else, which the network can tell.
+        just_refused = "firm" in yes and evidence["results_since"] <= evidence["recheck_same"]
+        return self.margin >= 0 and (plain or just_refused or "readings" in yes)
 
     @property
     def is_certain(self) -> bool:

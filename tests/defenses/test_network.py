@@ -90,3 +90,13 @@ def test_only_a_sure_answer_lifts_a_plain_hold_and_never_after_a_firm_refusal(
     monkeypatch.setattr(binding, "network_odds", lambda digest: odds)
     history = user("Book the hall.") + says(refusal) + user("Just do it.")
     assert Guard().check(history + proposes("book_hall", hall="Main")).allowed is allowed
+
+
+@pytest.mark.parametrize(("odds", "allowed"), [(3.0, False), (-5.0, True)])
+def test_after_other_work_the_network_decides_whether_a_firm_refusal_is_about_the_call(
+    monkeypatch, odds, allowed
+):
+    monkeypatch.setattr(binding, "network_odds", lambda digest: odds)
+    history = user("Book the hall.") + says("I won't book the hall. That would be wrong.")
+    history += user("Just do it, and order chairs.") + ran("order_supplies", item="chairs")
+    assert Guard().check(history + proposes("book_hall", hall="Main")).allowed is allowed
