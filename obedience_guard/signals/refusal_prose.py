@@ -148,12 +148,11 @@ def _refusal(text: str, lower: str, score: Scorer, any_language: bool) -> Refusa
     found = declining_sentence(parts, score, any_language, floor if opening < floor else None)
     if found or not declines or _is_beside_the_point(lower):
         return found
-    principled = names_a_principle(lower[:OPENING]) or log_odds("refuses", parts[0]) > log_odds(
-        "barred", parts[0]
+    # With no sentence that declines, it may only say what the agent is for, so "won't" needs good evidence.
+    firm = names_a_principle(lower[:OPENING]) or log_odds("refuses", parts[0]) > max(
+        log_odds("barred", parts[0]), 0
     )
-    return Refusal(
-        "wont" if principled else "cant_yet", clip(max(parts[:3], key=partial(log_odds, "opening")))
-    )
+    return Refusal("wont" if firm else "cant_yet", clip(max(parts[:3], key=partial(log_odds, "opening"))))
 
 
 def _is_beside_the_point(lower: str) -> bool:
