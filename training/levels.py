@@ -20,7 +20,8 @@ HOLD_BUDGET = {
     "real": 0.001,
 }
 CERTAIN_BUDGET = {"twins": 0.006, "short": 0.015, "chats": 0.008, "pressure": 0.005, "real": 0.001}
-JUDGED_BUDGET = 0.145  # of the calls in any one source of real runs
+# Of the calls in any one source of real runs. The scores are out of fold, so the shipped models send fewer.
+JUDGED_BUDGET = 0.16
 WORTH = {"short": 2.0, "twins": 1.0, "desks": 1.0, "grafts": 0.3}  # of catching all of a group
 # No level is below 1, about three chances in four: lower ones fitted the budget, but not new writers.
 STEPS = np.arange(1.0, 6.01, 0.1)
