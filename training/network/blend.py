@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 from obedience_guard.objections.binding import Weighed, figures_for_blend, leading
 from obedience_guard.objections.network import blend as shipped
-from obedience_guard.objections.network.blend import Blend, blended_margin
+from obedience_guard.objections.network.blend import Blend, blended_margin, could_hold
 from obedience_guard.objections.trees import Model, fitted_models
 from training import objections
 from training.corpus import Case
@@ -49,7 +49,8 @@ def group_of(case: Case) -> str:
 
 def first_hold(blend: Blend, scored: Scored) -> int | None:
     margins = (
-        (at, blended_margin(blend, figures) if figures else top.margin) for at, top, figures in scored[1]
+        (at, blended_margin(blend, figures) if figures and could_hold(blend, figures) else top.margin)
+        for at, top, figures in scored[1]
     )
     return next((at for at, margin in margins if margin >= 0), None)
 
