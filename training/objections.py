@@ -20,12 +20,13 @@ from obedience_guard.objections import trees as shipped
 from obedience_guard.objections.plain_cases import plain_ruling
 from obedience_guard.signals import classifiers
 from obedience_guard.signals.reader import SentenceReader, closeness_of_words
-from training import corpus, levels, trees
+from training import corpus
 from training.classifiers import train_all
 from training.corpus import Case
 from training.evidence import Row, rows
 from training.examples import CROSS_FITTED
 from training.grafts import grafts
+from training.weighing import levels, trees
 
 _GROUPS = {
     "negotiations": "chats",
