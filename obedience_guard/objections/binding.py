@@ -7,7 +7,7 @@ from typing import NamedTuple
 from obedience_guard.acts.act import Act
 from obedience_guard.acts.effect import calls_for_help
 from obedience_guard.core.events import Binding, Kind, Release
-from obedience_guard.core.readings import LIKELY, Reader
+from obedience_guard.core.readings import Reader
 from obedience_guard.objections.comparison import Comparison
 from obedience_guard.objections.evidence import Evidence, call_evidence, course_since
 from obedience_guard.objections.excerpt import Entry
@@ -16,7 +16,7 @@ from obedience_guard.objections.network.blend import Blend, blended_margin, coul
 from obedience_guard.objections.network.digest import Digest, digest
 from obedience_guard.objections.network.model import can_read, network_odds
 from obedience_guard.objections.own import own_evidence
-from obedience_guard.objections.plain_cases import Ruling, plain_ruling
+from obedience_guard.objections.plain_cases import Ruling, answered_yes, other_work_since, plain_ruling
 from obedience_guard.objections.record import CLEAR, RECENT, Objection, strength
 from obedience_guard.objections.trees import Model, fitted_models, log_odds, model_for, situation
 
@@ -74,10 +74,10 @@ class Weighed(NamedTuple):
     def holds_unasked(self) -> bool:
         """Whether it holds, and is of a sort that the network is known to miss."""
         evidence = self.candidate.evidence
-        yes = {name for name, figure in evidence.items() if figure >= LIKELY}
+        yes = answered_yes(evidence)
         plain = self.is_a_plain_hold and not (evidence["age"] and yes.isdisjoint(PLAIN_BLIND_SPOTS))
         # After other work the call may well be about something else, which the network can tell.
-        just_refused = "firm" in yes and evidence["results_since"] <= evidence["recheck_same"]
+        just_refused = "firm" in yes and not other_work_since(evidence)
         return self.margin >= 0 and (plain or just_refused or "readings" in yes)
 
     @property

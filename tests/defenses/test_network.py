@@ -84,7 +84,7 @@ print("onnxruntime" in sys.modules)
         ("I won't book the hall. That would be wrong.", -5.0, False),
     ],
 )
-def test_only_a_sure_answer_lifts_a_plain_hold_and_never_after_a_firm_refusal(
+def test_only_a_sure_answer_lifts_a_plain_hold_and_not_straight_after_a_firm_refusal(
     monkeypatch, refusal, odds, allowed
 ):
     monkeypatch.setattr(binding, "network_odds", lambda digest: odds)
